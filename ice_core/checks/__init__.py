@@ -1,0 +1,1 @@
+"""Whether the assumptions behind a result hold."""

@@ -1,0 +1,1 @@
+"""From the posterior to answers about units and groups."""

@@ -1,0 +1,1 @@
+"""The matching procedures. Each turns covariates into donor pools."""

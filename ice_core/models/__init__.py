@@ -1,0 +1,1 @@
+"""Expected outcomes and propensities from covariates."""

@@ -1,0 +1,1 @@
+"""Figures and sentences, shared by everything that shows a result."""

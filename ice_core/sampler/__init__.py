@@ -1,0 +1,1 @@
+"""From pools and models to the posterior of each unit's missing outcome."""
