@@ -1,0 +1,71 @@
+"""The reader's two entry points."""
+
+import os
+from pathlib import Path, PurePath
+from typing import Any, BinaryIO
+
+import pandas as pd
+
+from ice_core.data.reading import limits
+from ice_core.data.reading.formats import READERS
+from ice_core.data.reading.records import Job, Options, Reading, listed
+from ice_core.errors import InputError
+
+_PACKED = ("gz", "bz2", "xz")
+EXTENSIONS = [*READERS, *_PACKED]
+
+
+def read_table(
+    source: str | os.PathLike[str] | bytes | BinaryIO,
+    *,
+    name: str | None = None,
+    sheet: str | int | None = None,
+    **keywords: Any,
+) -> pd.DataFrame:
+    """Read a path, bytes or a binary file as a table. `name` gives the format where no path does.
+
+    The further keywords are those of `read_file`. Raises InputError, or a Question where one keyword settles it.
+    """
+    is_path = isinstance(source, str | os.PathLike)
+    name = name or Path(str(source if is_path else getattr(source, "name", ""))).name
+    if not name:
+        raise InputError("The file's format is not known without its name. Pass name=, such as name='survey.csv'.")
+    if isinstance(source, str | os.PathLike):
+        source = _load(Path(source), Job(name, Options()))
+    data = source if isinstance(source, bytes) else source.read(limits.MAX_BYTES + 1)
+    return read_file(data, name, sheet=sheet, **keywords).table
+
+
+def read_file(data: bytes, name: str, **keywords: Any) -> Reading:
+    """Read a file's bytes, and say what was assumed.
+
+    Keywords: sheet, separator, encoding, header_row, keep_notes, decimal, date_order and types.
+    """
+    job = Job(name, Options(**keywords))
+    limits.check_bytes(len(data), job)
+    reader = READERS[_extension(job)]
+    data = limits.unpack(data, job)
+    if not data:
+        raise job.refusal("is empty. Export the data again.")
+    table = reader(data, job)
+    if unknown := [column for column in job.options.types if column not in table]:
+        job.note(f"The type given for {listed(unknown)} was not used: the table has no such column.")
+    return Reading(table, job.sheets, tuple(job.assumed))
+
+
+def _load(path: Path, job: Job) -> bytes:
+    try:
+        limits.check_bytes(path.stat().st_size, job)
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"'{path}' cannot be opened ({error.strerror}). Check the path.") from error
+
+
+def _extension(job: Job) -> str:
+    path = PurePath(job.name.lower())
+    extension = path.suffix[1:]
+    if extension in _PACKED:
+        extension = PurePath(path.stem).suffix[1:] or "csv"
+    if extension not in READERS:
+        raise job.refusal(f"is not in a format that can be read. Save it as one of: {', '.join(READERS)}.")
+    return extension

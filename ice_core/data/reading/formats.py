@@ -1,0 +1,99 @@
+"""One function a family of formats, each from bytes to a table."""
+
+from collections.abc import Callable
+from functools import partial
+
+import pandas as pd
+import pyarrow as pa
+
+from ice_core.data.reading import limits
+from ice_core.data.reading.columns import type_columns
+from ice_core.data.reading.delimited import split_text
+from ice_core.data.reading.grid import Grid
+from ice_core.data.reading.isolation import run_isolated
+from ice_core.data.reading.layout import find_columns
+from ice_core.data.reading.r_frames import read_r
+from ice_core.data.reading.records import Job
+from ice_core.data.reading.typed import blank_declared, declared_missing, note_nested, tidy_table
+from ice_core.errors import InputError, Question
+
+
+def read_text(data: bytes, job: Job) -> pd.DataFrame:
+    return _from_grid(split_text(data, job), job)
+
+
+def read_workbook(data: bytes, job: Job) -> pd.DataFrame:
+    limits.check_archive(data, job)
+    answer = run_isolated("workbook", data, job.options.sheet, job)
+    job.note_sheet(answer["sheets"], answer["sheet"])
+    rows, width = answer["shape"]
+    if len(job.sheets) > 1 and (rows < 1 or (width < 2 and job.options.sheet is None)):
+        prompt = f"Sheet '{answer['sheet']}' of '{job.name}' does not look like a table. Which sheet holds the data?"
+        raise Question(prompt, "sheet", {sheet: sheet for sheet in job.sheets if rows > 0 or sheet != answer["sheet"]})
+    cells = pa.table({str(i): pa.array(column, pa.string()) for i, column in enumerate(answer["columns"])})
+    return _from_grid(
+        Grid(cells, has_fractions=frozenset(i for i, has in enumerate(answer["has_fractions"]) if has)), job
+    )
+
+
+def read_statistical(reader: str, data: bytes, job: Job) -> pd.DataFrame:
+    answer = run_isolated("statistical", data, reader, job)
+    table, tags = answer["table"], answer["missing_tags"]
+    ranges = {name: [(span["lo"], span["hi"]) for span in spans] for name, spans in answer["missing_ranges"].items()}
+    missing = {name: declared_missing(table[name], tags.get(name, ()), ranges.get(name, ())) for name in tags | ranges}
+    blank_declared(table, missing, job)
+    value_labels = {}
+    for name, labels in answer["value_labels"].items():
+        gone = declared_missing(pd.Series(list(labels)), tags.get(name, ()), ranges.get(name, ()))
+        value_labels[name] = {code: labels[code] for code, is_gone in zip(labels, gone, strict=True) if not is_gone}
+    return tidy_table(table, job, answer["labels"], value_labels)
+
+
+def read_parquet(data: bytes, job: Job) -> pd.DataFrame:
+    try:
+        table = _parquet_table(data, job)
+    except InputError:
+        raise
+    # Arrow raises its own errors, OSError, UnicodeError or OverflowError, by where the damage lies.
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise job.damaged(error) from error
+    return tidy_table(table, job)
+
+
+def _parquet_table(data: bytes, job: Job) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    meta, schema = file.metadata, file.schema_arrow
+    limits.check_shape(meta.num_rows, meta.num_columns, job)
+    limits.check_unpacked(sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups)), job)
+    nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    note_nested(nested, job)
+    batches, size = [], 0
+    # A repeated text is stored once, so the stated size can be far below the real one.
+    for batch in file.iter_batches(4096, columns=[name for name in schema.names if name not in nested]):
+        batch.validate(full=True)
+        batches.append(batch)
+        size += batch.nbytes
+        limits.check_unpacked(size, job)
+    table = pa.Table.from_batches(batches) if batches else pa.table({})
+    return table.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+
+
+def _from_grid(grid: Grid, job: Job) -> pd.DataFrame:
+    table = pd.DataFrame(type_columns(find_columns(grid, job), job, separator=grid.separator))
+    table.attrs = {"labels": {}, "value_labels": {}}
+    return table
+
+
+READERS: dict[str, Callable[[bytes, Job], pd.DataFrame]] = {
+    **dict.fromkeys(["csv", "tsv", "tab", "txt", "dat"], read_text),
+    **dict.fromkeys(["xlsx", "xlsm", "xlsb", "xls", "ods"], read_workbook),
+    "dta": partial(read_statistical, "read_dta"),
+    **dict.fromkeys(["sav", "zsav"], partial(read_statistical, "read_sav")),
+    "por": partial(read_statistical, "read_por"),
+    "sas7bdat": partial(read_statistical, "read_sas7bdat"),
+    "xpt": partial(read_statistical, "read_xport"),
+    **dict.fromkeys(["rds", "rdata", "rda"], read_r),
+    "parquet": read_parquet,
+}

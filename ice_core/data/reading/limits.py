@@ -1,0 +1,69 @@
+"""How large a file may be, checked before the memory is spent."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+
+from ice_core.data.reading.records import Job
+
+MEGABYTE = 2**20
+MAX_BYTES = 500 * MEGABYTE
+MAX_UNPACKED_BYTES = 1000 * MEGABYTE
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 125_000_000
+
+_REMEDY = "Keep only the rows and columns that the study needs, and save it again."
+_UNPACKERS: dict[bytes, Callable] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\x00": lzma.open}
+
+
+def check_bytes(size: int, job: Job) -> None:
+    if size > MAX_BYTES:
+        raise job.refusal(f"is larger than the limit of {MAX_BYTES // MEGABYTE:,} MB. {_REMEDY}")
+
+
+def check_unpacked(size: int, job: Job) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise job.refusal(f"unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE:,} MB. {_REMEDY}")
+
+
+def check_shape(rows: int, columns: int, job: Job) -> None:
+    for count, limit, noun in zip(
+        (rows, columns, rows * columns), shape_limits(), ("rows", "columns", "cells"), strict=True
+    ):
+        if count > limit:
+            raise job.refusal(f"has more than the limit of {limit:,} {noun}. {_REMEDY}")
+
+
+def shape_limits() -> tuple[int, int, int]:
+    return MAX_ROWS, MAX_COLUMNS, MAX_CELLS
+
+
+def check_archive(data: bytes, job: Job) -> None:
+    """Refuse a zipped workbook whose parts are too large."""
+    if data.startswith(b"PK"):
+        try:
+            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+            raise job.damaged(error) from error
+        check_unpacked(sum(part.file_size for part in parts), job)
+
+
+def unpack(data: bytes, job: Job) -> bytes:
+    """Undo gzip, bzip2 or xz, which R applies without saying so in the file's name."""
+    opener = next((opener for magic, opener in _UNPACKERS.items() if data.startswith(magic)), None)
+    if opener is None:
+        return data
+    try:
+        with opener(io.BytesIO(data)) as stream:
+            # Measure first and keep nothing, so that a refusal costs no memory.
+            while stream.read(MEGABYTE):
+                check_unpacked(stream.tell(), job)
+            stream.seek(0)
+            return stream.read()
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise job.damaged(error) from error

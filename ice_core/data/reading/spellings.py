@@ -1,0 +1,26 @@
+"""One spelling for each category: "Yes" and "yes " are the same answer."""
+
+import pandas as pd
+
+from ice_core.data.reading.records import Job, counted
+
+# Past this a column holds identifiers or free text, where letter case may be all that tells two values apart.
+_MOST_CATEGORIES = 1000
+
+
+def merge_spellings(name: str, texts: pd.Series, counts: pd.Series, job: Job) -> pd.Series:
+    """Give each distinct text the most frequent spelling among those that differ only in case and spaces."""
+    if not texts.str.isascii().all():
+        texts = texts.str.normalize("NFC")
+    keys = texts.str.lower().str.replace("[ \t\r\n\u00a0]+", " ", regex=True)
+    categories = keys.nunique()
+    # A column that would end as one category, such as the genotypes AA, Aa and aa, means its capitals.
+    if categories == texts.nunique() or not 1 < categories <= min(_MOST_CATEGORIES, counts.sum() * 0.8):
+        return texts
+    by_frequency = counts.sort_values(ascending=False, kind="stable").index
+    merged = texts[by_frequency].groupby(keys).transform("first").reindex(texts.index)
+    changed = merged != texts
+    examples = ", ".join(f"'{old}' as '{new}'" for old, new in zip(texts[changed][:3], merged[changed], strict=False))
+    sentence = f"In '{name}', {counted(counts[changed].sum(), 'cell')} took a more common spelling: {examples}."
+    job.note_type(sentence, name, "text", "verbatim")
+    return merged

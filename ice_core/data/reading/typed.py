@@ -1,0 +1,78 @@
+"""Bring a table from a format with types of its own to the same few types as any other."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import infer_dtype
+
+from ice_core.data.reading.columns import type_columns
+from ice_core.data.reading.grid import TextColumn
+from ice_core.data.reading.names import unique_names
+from ice_core.data.reading.numbers import narrowed
+from ice_core.data.reading.records import Job, counted, listed
+
+_NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+
+
+def tidy_table(
+    table: pd.DataFrame, job: Job, labels: Mapping | None = None, value_labels: Mapping | None = None
+) -> pd.DataFrame:
+    if table.empty:
+        raise job.refusal("has no rows of data. Export the data again.")
+    names = unique_names(table.columns, job)
+    columns = {name: _standard(table.iloc[:, i].reset_index(drop=True)) for i, name in enumerate(names)}
+    rows = np.arange(1, len(table) + 1)
+    texts = [
+        TextColumn(
+            name, pa.chunked_array([pa.array(values.astype("str"))]).cast(pa.string()), rows, values.dtype == float
+        )
+        for name, values in columns.items()
+        if values.dtype == "str" or name in job.options.types
+    ]
+    tidy = pd.DataFrame(columns | type_columns(texts, job, default="text"))
+    for key, by_column in (("labels", labels or {}), ("value_labels", value_labels or {})):
+        tidy.attrs[key] = {
+            new: by_column[old] for old, new in zip(table.columns, names, strict=True) if by_column.get(old)
+        }
+    return tidy
+
+
+def declared_missing(values: pd.Series, codes: Sequence, ranges: Sequence[Sequence]) -> pd.Series:
+    """Which values the file itself calls missing."""
+    missing = values.isin([*codes, *(low for low, high in ranges if low == high)])
+    for low, high in ranges:
+        if low != high and values.dtype.kind in "if":
+            missing |= values.between(low, high)
+    return missing
+
+
+def blank_declared(table: pd.DataFrame, missing: Mapping[str, pd.Series], job: Job) -> None:
+    counts = {name: int(cells.sum()) for name, cells in missing.items() if cells.any()}
+    for name in counts:
+        table[name] = table[name].mask(missing[name])
+    if counts:
+        job.note(f"Blanked {counted(sum(counts.values()), 'value')} declared missing, in {listed(list(counts))}.")
+
+
+def note_nested(names: Sequence[str], job: Job) -> None:
+    if names:
+        job.note(f"Left out {counted(len(names), 'column')} without one plain value a row: {listed(names)}.")
+
+
+def _standard(values: pd.Series) -> pd.Series:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        # Only an ordered factor says more than its text does.
+        if values.cat.ordered:
+            return values.cat.rename_categories(str)
+        values = values.astype(object)
+    kind = "string" if isinstance(values.dtype, pd.StringDtype) else infer_dtype(values.dropna())
+    if kind == "integer" and (values.dropna().astype(float).abs() >= 2**53).any():
+        return values.astype("str")
+    if kind in _NUMERIC:
+        return pd.Series(narrowed(values.to_numpy(float, na_value=np.nan)))
+    if kind in ("date", "datetime", "datetime64"):
+        moments = values if kind == "datetime64" else pd.to_datetime(values, errors="coerce")
+        return moments.dt.tz_localize(None).dt.as_unit("us")
+    return values.astype("str")
