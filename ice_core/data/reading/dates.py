@@ -1,5 +1,8 @@
 """Dates in the usual spellings, read once day first and once month first."""
 
+import re
+
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +19,7 @@ _CLOCK = r"(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m
 _TIME = rf"(?:(?:t|,? |:){_CLOCK} ?(?P<zone>z|utc|[-+]\d\d(?::?\d\d)?)?)?"
 _CLEAR_SPELLINGS = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     rf"{_WEEKDAY}{_DAY}\.?[-/ ]?(?P<month>{_MONTH}),?[-/ ]?{_YEAR}",
     rf"{_WEEKDAY}(?P<month>{_MONTH})[-/ ]{_DAY},?[-/ ]{_YEAR}",
 )
@@ -38,6 +42,19 @@ def date_readings(texts: pd.Series) -> dict[str, pd.Series]:
         order: pd.concat([settled, _moments(parts)]).reindex(texts.index)
         for order, parts in (("dmy", unclear), ("mdy", swapped))
     }
+
+
+def may_be_day_numbers(name: str, values: np.ndarray | pd.Series) -> bool:
+    """Numbers that would be dates from 1954 to 2064, under a name that suggests a date."""
+    if values.dtype.kind not in "if" or not re.search("date|datum|fecha|when|dob|birth", name, re.IGNORECASE):
+        return False
+    return bool(np.fmin.reduce(values) >= 20_000 and np.fmax.reduce(values) <= 60_000)
+
+
+def day_number_dates(texts: pd.Series) -> pd.Series:
+    """Spreadsheets count days from 30 December 1899. Five digits span 1927 to 2173."""
+    days = texts.where(texts.str.fullmatch(r"[1-9]\d{4}(\.\d+)?")).astype(float)
+    return (pd.Timestamp("1899-12-30") + pd.to_timedelta((days * 86400).round(), unit="s")).dt.as_unit("us")
 
 
 def _parts(texts: pd.Series, spellings: tuple[str, ...]) -> pd.DataFrame:

@@ -30,10 +30,11 @@ def read_table(
     name = name or Path(str(source if is_path else getattr(source, "name", ""))).name
     if not name:
         raise InputError("The file's format is not known without its name. Pass name=, such as name='survey.csv'.")
+    job = Job(name, Options(sheet=sheet, **keywords))
     if isinstance(source, str | os.PathLike):
-        source = _load(Path(source), Job(name, Options()))
-    data = source if isinstance(source, bytes) else source.read(limits.MAX_BYTES + 1)
-    return read_file(data, name, sheet=sheet, **keywords).table
+        job.path = Path(source).absolute()
+        source = _load(job.path, job)
+    return _read(source if isinstance(source, bytes) else source.read(limits.MAX_BYTES + 1), job).table
 
 
 def read_file(data: bytes, name: str, **keywords: Any) -> Reading:
@@ -41,13 +42,18 @@ def read_file(data: bytes, name: str, **keywords: Any) -> Reading:
 
     Keywords: sheet, separator, encoding, header_row, keep_notes, decimal, date_order and types.
     """
-    job = Job(name, Options(**keywords))
+    return _read(data, Job(name, Options(**keywords)))
+
+
+def _read(data: bytes, job: Job) -> Reading:
     limits.check_bytes(len(data), job)
     reader = READERS[_extension(job)]
-    data = limits.unpack(data, job)
-    if not data:
+    unpacked = limits.unpack(data, job)
+    if not unpacked:
         raise job.refusal("is empty. Export the data again.")
-    table = reader(data, job)
+    if unpacked is not data:
+        job.path = None
+    table = reader(unpacked, job)
     if unknown := [column for column in job.options.types if column not in table]:
         job.note(f"The type given for {listed(unknown)} was not used: the table has no such column.")
     return Reading(table, job.sheets, tuple(job.assumed))

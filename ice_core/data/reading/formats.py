@@ -3,23 +3,26 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ice_core.data.reading import limits
 from ice_core.data.reading.columns import type_columns
+from ice_core.data.reading.dates import may_be_day_numbers
 from ice_core.data.reading.delimited import split_text
 from ice_core.data.reading.grid import Grid
 from ice_core.data.reading.isolation import run_isolated
 from ice_core.data.reading.layout import find_columns
 from ice_core.data.reading.r_frames import read_r
-from ice_core.data.reading.records import Job
+from ice_core.data.reading.records import Job, counted, listed
+from ice_core.data.reading.regular import read_regular
 from ice_core.data.reading.typed import blank_declared, declared_missing, note_nested, tidy_table
 from ice_core.errors import InputError, Question
 
 
 def read_text(data: bytes, job: Job) -> pd.DataFrame:
-    return _from_grid(split_text(data, job), job)
+    return _as_table(read_regular(data, job) or _from_grid(split_text(data, job), job), job)
 
 
 def read_workbook(data: bytes, job: Job) -> pd.DataFrame:
@@ -31,9 +34,8 @@ def read_workbook(data: bytes, job: Job) -> pd.DataFrame:
         prompt = f"Sheet '{answer['sheet']}' of '{job.name}' does not look like a table. Which sheet holds the data?"
         raise Question(prompt, "sheet", {sheet: sheet for sheet in job.sheets if rows > 0 or sheet != answer["sheet"]})
     cells = pa.table({str(i): pa.array(column, pa.string()) for i, column in enumerate(answer["columns"])})
-    return _from_grid(
-        Grid(cells, has_fractions=frozenset(i for i, has in enumerate(answer["has_fractions"]) if has)), job
-    )
+    grid = Grid(cells, has_fractions=frozenset(i for i, has in enumerate(answer["has_fractions"]) if has))
+    return _as_table(_from_grid(grid, job), job)
 
 
 def read_statistical(reader: str, data: bytes, job: Job) -> pd.DataFrame:
@@ -80,8 +82,18 @@ def _parquet_table(data: bytes, job: Job) -> pd.DataFrame:
     return table.to_pandas(ignore_metadata=True, integer_object_nulls=True)
 
 
-def _from_grid(grid: Grid, job: Job) -> pd.DataFrame:
-    table = pd.DataFrame(type_columns(find_columns(grid, job), job, separator=grid.separator))
+def _from_grid(grid: Grid, job: Job) -> dict[str, np.ndarray | pd.Series]:
+    return type_columns(find_columns(grid, job), job, separator=grid.separator)
+
+
+def _as_table(columns: dict[str, np.ndarray | pd.Series], job: Job) -> pd.DataFrame:
+    blanks = {name: np.count_nonzero(pd.isna(values)) for name, values in columns.items() if values.dtype.kind in "fM"}
+    if names := [name for name, count in blanks.items() if count]:
+        job.note(f"{counted(sum(blanks.values()), 'blank')}, counting words such as NA and #N/A, in {listed(names)}.")
+    for name, values in columns.items():
+        if may_be_day_numbers(name, values):
+            job.note_type(f"'{name}' is read as numbers, but may be a spreadsheet's dates.", name, "number", "date")
+    table = pd.DataFrame(columns, copy=False)
     table.attrs = {"labels": {}, "value_labels": {}}
     return table
 

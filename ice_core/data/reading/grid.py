@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -28,8 +29,13 @@ class TextColumn:
 
     name: str
     cells: pa.ChunkedArray
-    rows: np.ndarray
+    rows: np.ndarray | range
     has_fractions: bool = False
+
+    @classmethod
+    def of(cls, name: str, values: pd.Series, first_row: int = 1) -> "TextColumn":
+        cells = pa.table({name: values.astype("str")}).column(0)
+        return cls(name, cells, range(first_row, first_row + len(values)), values.dtype == float)
 
 
 def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:

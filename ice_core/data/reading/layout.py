@@ -21,6 +21,7 @@ _TOTAL = re.compile(
     r"(?:general|général|\(.*\))?",
     re.IGNORECASE,
 )
+_NOTE = re.compile(r"[*#]|\w+: |(?:notes?|sources?)\b", re.IGNORECASE)
 _CHOICES_OF_NOTES = {"Leave them out": False, "Keep them as data": True}
 Row = list[str]
 
@@ -149,11 +150,12 @@ def _count_unit_rows(first: list[Row], pattern: Pattern) -> int:
 def _count_foot_rows(cells: pa.Table, rows: np.ndarray, pattern: Pattern) -> int:
     tail = as_lists(cells[-_EDGE_ROWS:])
     after_gap = (np.diff(rows[-len(tail) :], prepend=np.inf) > 1).tolist() if tail else []
-    foot, doubtful = 0, []
+    foot = 0
+    doubtful: list[Row] = []
     for count, row in enumerate(reversed(tail[1:]), 1):
         if _is_total(row, cells):
             foot, doubtful = count, []
-        elif pattern.is_sparse(row) and (not pattern.values(row) or _first_cell(row).endswith((":", "="))):
+        elif _may_be_note(row, pattern):
             doubtful.append(row)
             if after_gap[-count]:
                 return count
@@ -164,6 +166,13 @@ def _count_foot_rows(cells: pa.Table, rows: np.ndarray, pattern: Pattern) -> int
         pattern.misplaced_words(row) or re.search(r"[:*]|`|\S+ \S+ \S+ ", " ".join(row).strip()) for row in doubtful
     )
     return foot + len(doubtful) if prose and pattern.value_columns else foot
+
+
+def _may_be_note(row: Row, pattern: Pattern) -> bool:
+    if pattern.is_sparse(row):
+        return not pattern.values(row) or _first_cell(row).endswith((":", "="))
+    # The commas of an unquoted sentence spread it over the columns.
+    return pattern.misplaced_words(row) > 0 and _NOTE.match(_first_cell(row)) is not None
 
 
 def _is_total(row: Row, cells: pa.Table) -> bool:

@@ -22,25 +22,18 @@ _BLANK_ARRAY = pa.array(sorted(BLANK_WORDS))
 _PROBE = 1000
 
 
-def without_blank_words(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:
-    """The cells with NA and its like as nulls, and how many those were."""
-    is_blank = pc.is_in(cells, _BLANK_ARRAY)
-    count = pc.sum(is_blank).as_py()
-    return pc.if_else(is_blank, None, cells) if count else cells, count
-
-
 def plain_numbers(cells: pa.ChunkedArray) -> np.ndarray | None:
     """The quick way, for a column that can mean only one thing. None sends it the careful way."""
     kind = pa.float64() if proves_decimal_point(cells) else pa.int64()
     try:
         # Arrow is slow to fail on a long column of words, so a few cells go first.
-        pc.cast(cells[:_PROBE], kind)
-        values = pc.cast(cells, kind).to_numpy()
+        _cast(cells[:_PROBE], kind)
+        values = _cast(cells, kind)
     except pa.ArrowInvalid:
         return None
     # In the order of text, exactly the cells such as 007 and 0x1F lie between these two.
     padded = pc.any(pc.and_(pc.greater_equal(cells, "00"), pc.less(cells, "1"))).as_py()
-    return None if padded or (np.abs(values) >= _EXACT_INTEGERS).any() else narrowed(values)
+    return None if padded or too_long(values) else narrowed(values)
 
 
 def proves_decimal_point(cells: pa.ChunkedArray) -> bool:
@@ -63,13 +56,24 @@ def signs(texts: pd.Series) -> pd.Series:
 def look_like_codes(texts: pd.Series) -> bool:
     """Whether reading these as numbers would lose leading zeros, or digits that a float cannot hold."""
     long = texts[texts.str.fullmatch(r"\d{16,}")]
-    return bool(texts.str.fullmatch(r"0\d+(\.\d+)?").any() or (long.astype(float) >= _EXACT_INTEGERS).any())
+    return bool(texts.str.fullmatch(r"0\d+(\.\d+)?").any() or too_long(long.to_numpy(float)))
+
+
+def too_long(values: np.ndarray) -> bool:
+    """Whether some value has more digits than a float holds exactly."""
+    return bool(
+        np.fmax.reduce(values, initial=0) >= _EXACT_INTEGERS or np.fmin.reduce(values, initial=0) <= -_EXACT_INTEGERS
+    )
 
 
 def narrowed(values: np.ndarray) -> np.ndarray:
     """Integers where every value is whole, so that 12.0 and 12 give the same table."""
-    whole = (np.abs(values) < _EXACT_INTEGERS).all() and (values == np.trunc(values)).all()
-    return values.astype(np.int64) if whole else values
+    whole = values.dtype.kind == "f" and all((part == np.trunc(part)).all() for part in (values[:_PROBE], values))
+    return values.astype(np.int64) if whole and not too_long(values) else values
+
+
+def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray:
+    return pc.cast(pc.if_else(pc.is_in(cells, _BLANK_ARRAY), None, cells), kind).to_numpy()
 
 
 def _plain_characters(texts: pd.Series) -> pd.Series:

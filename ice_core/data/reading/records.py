@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
@@ -57,10 +58,14 @@ class Options:
 
 @dataclass
 class Job:
-    """One file being read: its name for messages, the caller's keywords, and the decisions so far."""
+    """One file being read: its name for messages, the caller's keywords, and the decisions so far.
+
+    `path` is set where the very bytes being read are also on disk.
+    """
 
     name: str
     options: Options
+    path: Path | None = None
     sheets: tuple[str, ...] = ()
     assumed: list[Assumption] = field(default_factory=list)
 

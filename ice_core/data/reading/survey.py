@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ice_core.data.reading import numbers
-from ice_core.data.reading.dates import date_readings
+from ice_core.data.reading.dates import date_readings, day_number_dates
 from ice_core.data.reading.grid import TextColumn, trimmed
 from ice_core.data.reading.records import Job, counted
 from ice_core.errors import Question
@@ -21,13 +24,14 @@ _TRUTH = {"true": "1", "false": "0"}
 
 @dataclass
 class Survey:
-    """A column as its distinct texts. `codes` gives each row's place among them, or -1 for a blank.
+    """A column as its distinct texts, so that each is examined once however many rows have it.
 
     `readings` holds their values under each of two conventions, such as the two decimal marks.
     """
 
     column: TextColumn
-    codes: np.ndarray
+    as_typed: pa.Array
+    places: np.ndarray
     texts: pd.Series
     counts: pd.Series
     kind: str = "text"
@@ -35,8 +39,15 @@ class Survey:
 
     @classmethod
     def of(cls, column: TextColumn) -> "Survey":
-        codes, texts = pd.Series(trimmed(column.cells), dtype="str").factorize()
-        return cls(column, codes, pd.Series(texts), pd.Series(np.bincount(codes[codes >= 0], minlength=len(texts))))
+        as_typed, tallies = pc.value_counts(column.cells).flatten()
+        places, texts = pd.Series(trimmed(as_typed), dtype="str").factorize()
+        counts = np.bincount(places + 1, tallies, len(texts) + 1)[1:].astype(int)
+        return cls(column, as_typed, places, pd.Series(texts), pd.Series(counts))
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each row's place among `texts`, or -1 for a blank."""
+        return self.places[pc.index_in(self.column.cells, self.as_typed).to_numpy()]
 
     def evidence(self) -> set[str]:
         """The conventions without which some cell cannot be read."""
@@ -54,6 +65,8 @@ class Survey:
         return self.readings[convention].fillna(first).fillna(second)
 
     def by_row(self, values: pd.Series) -> pd.Series:
+        if values.dtype == "str" and pa.array(values).cast(self.as_typed.type).equals(self.as_typed.drop_null()):
+            return pd.Series(self.column.cells, dtype="str")
         return pd.Series(values.array.take(self.codes, allow_fill=True))
 
     def locate(self, texts: pd.Series) -> str:
@@ -89,6 +102,8 @@ def _adopt(survey: Survey, kind: str, texts: pd.Series, forced: bool, job: Job) 
     if not forced and len(texts) and candidates.empty:
         return False
     readings = _READERS[kind](candidates)
+    if kind == "date" and forced:
+        readings = {order: dates.fillna(day_number_dates(candidates)) for order, dates in readings.items()}
     readable = candidates[pd.DataFrame(readings).notna().any(axis=1)]
     if kind == "number" and not forced:
         if len(readable) > len(texts) / 2 and numbers.look_like_codes(readable):

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api.types import infer_dtype
 
 from ice_core.data.reading.columns import type_columns
 from ice_core.data.reading.grid import TextColumn
 from ice_core.data.reading.names import unique_names
-from ice_core.data.reading.numbers import narrowed
+from ice_core.data.reading.numbers import narrowed, too_long
 from ice_core.data.reading.records import Job, counted, listed
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
@@ -23,19 +22,14 @@ def tidy_table(
         raise job.refusal("has no rows of data. Export the data again.")
     names = unique_names(table.columns, job)
     columns = {name: _standard(table.iloc[:, i].reset_index(drop=True)) for i, name in enumerate(names)}
-    rows = np.arange(1, len(table) + 1)
-    texts = [
-        TextColumn(
-            name, pa.chunked_array([pa.array(values.astype("str"))]).cast(pa.string()), rows, values.dtype == float
-        )
-        for name, values in columns.items()
-        if values.dtype == "str" or name in job.options.types
-    ]
+    texts = [TextColumn.of(name, v) for name, v in columns.items() if v.dtype == "str" or name in job.options.types]
     tidy = pd.DataFrame(columns | type_columns(texts, job, default="text"))
-    for key, by_column in (("labels", labels or {}), ("value_labels", value_labels or {})):
-        tidy.attrs[key] = {
-            new: by_column[old] for old, new in zip(table.columns, names, strict=True) if by_column.get(old)
-        }
+    renamed = list(zip(table.columns, names, strict=True))
+    codes = {new: _usable_codes((value_labels or {}).get(old, {}), tidy[new]) for old, new in renamed}
+    tidy.attrs = {
+        "labels": {new: labels[old] for old, new in renamed if labels and labels.get(old)},
+        "value_labels": {name: labelled for name, labelled in codes.items() if labelled},
+    }
     return tidy
 
 
@@ -61,6 +55,15 @@ def note_nested(names: Sequence[str], job: Job) -> None:
         job.note(f"Left out {counted(len(names), 'column')} without one plain value a row: {listed(names)}.")
 
 
+def _usable_codes(labels: Mapping, values: pd.Series) -> dict[object, str]:
+    """Whole codes as integers, and without labels such as that of Stata's .a, which no number matches."""
+    return {
+        int(code) if isinstance(code, float) and code.is_integer() else code: label
+        for code, label in labels.items()
+        if isinstance(code, str) == (values.dtype == "str")
+    }
+
+
 def _standard(values: pd.Series) -> pd.Series:
     if isinstance(values.dtype, pd.CategoricalDtype):
         # Only an ordered factor says more than its text does.
@@ -68,7 +71,7 @@ def _standard(values: pd.Series) -> pd.Series:
             return values.cat.rename_categories(str)
         values = values.astype(object)
     kind = "string" if isinstance(values.dtype, pd.StringDtype) else infer_dtype(values.dropna())
-    if kind == "integer" and (values.dropna().astype(float).abs() >= 2**53).any():
+    if kind == "integer" and too_long(values.dropna().to_numpy(float)):
         return values.astype("str")
     if kind in _NUMERIC:
         return pd.Series(narrowed(values.to_numpy(float, na_value=np.nan)))
