@@ -189,6 +189,12 @@ def test_what_is_left_out_is_counted_and_can_be_kept():
     assert len(read(text, keep_notes=True).table) == 6
 
 
+def test_a_total_without_a_label_is_left_out():
+    text = "a,b\n1,0.5\n2,1.5\n3,2.5\n4,3.5\n10,8\n"
+    assert read(text).table["a"].tolist() == [1, 2, 3, 4]
+    assert len(read(text, keep_notes=True).table) == 5
+
+
 def test_a_thin_last_row_or_a_category_called_total_is_data():
     assert len(read(TEXT + "Lima,,\n").table) == 6
     assert len(read("kind,n\nTotal,1\nPartial,2\nTotal,3\n").table) == 3
@@ -210,6 +216,7 @@ def test_each_offered_value_gives_the_same_table_again():
         (b"a,b\n", "t.csv", "no rows"),
         (b"a,b\n1,2\n3,4,5\n6,7\n8,9\n", "t.csv", "3 cells in row 3"),
         (b'a,b\n1,x\n2,"y\n3,z\n', "t.csv", "quotation mark.*row 3"),
+        (b'a, b\n1, x\n2, "y\n3, z\n', "t.csv", "quotation mark.*row 3"),
         (b"a,b\n1,2\n", "t.pdf", "format"),
         (SAVED["gzipped"][:-9], "t.csv.gz", "damaged"),
     ],

@@ -40,12 +40,7 @@ def split_text(data: bytes, job: Job) -> Grid:
         sample = _sample(text[:_SAMPLE_CHARACTERS], separator)
         width, lines = _table_width(sample), text.count("\n") or text.count("\r")
         limits.check_shape(lines - _SAMPLE_ROWS, width, job)
-        if separator == " " or f'{separator} "' in text[:_SAMPLE_CHARACTERS]:
-            text = _without_padding(text, separator)
-        if _lacks_name_for_row_names(sample, width):
-            job.note("The header is one name short, so the first column is taken to hold row names, as R writes them.")
-            text = f'"row name"{separator}{text.lstrip()}'
-        grid = _parse(text, separator, width)
+        grid = _parse(_evened(text, separator, sample, width, job), separator, width)
         if grid.cells.num_rows < lines + (text[-1] not in "\r\n"):
             _check_quotes(text, separator, job)
     except (csv.Error, pa.ArrowInvalid) as error:
@@ -108,6 +103,15 @@ def _table_width(sample: list[list[str]]) -> int:
         return 1
     usual = widths.most_common(1)[0][0]
     return next(len(row) for row in sample if len(row) >= usual)
+
+
+def _evened(text: str, separator: str, sample: list[list[str]], width: int, job: Job) -> str:
+    if separator == " " or f'{separator} "' in text[:_SAMPLE_CHARACTERS]:
+        text = _without_padding(text, separator)
+    if _lacks_name_for_row_names(sample, width):
+        job.note("The header is one name short, so the first column is taken to hold row names, as R writes them.")
+        return f'"row name"{separator}{text.lstrip()}'
+    return text
 
 
 def _lacks_name_for_row_names(sample: list[list[str]], width: int) -> bool:

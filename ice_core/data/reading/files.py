@@ -1,5 +1,6 @@
 """The reader's two entry points."""
 
+import mmap
 import os
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
@@ -8,7 +9,7 @@ import pandas as pd
 
 from ice_core.data.reading import limits
 from ice_core.data.reading.formats import READERS
-from ice_core.data.reading.records import Job, Options, Reading, listed
+from ice_core.data.reading.records import Content, Job, Options, Reading, listed
 from ice_core.errors import InputError
 
 _PACKED = ("gz", "bz2", "xz")
@@ -33,7 +34,7 @@ def read_table(
     job = Job(name, Options(sheet=sheet, **keywords))
     if isinstance(source, str | os.PathLike):
         job.path = Path(source).absolute()
-        source = _load(job.path, job)
+        return _read(_load(job.path), job).table
     return _read(source if isinstance(source, bytes) else source.read(limits.MAX_BYTES + 1), job).table
 
 
@@ -45,7 +46,7 @@ def read_file(data: bytes, name: str, **keywords: Any) -> Reading:
     return _read(data, Job(name, Options(**keywords)))
 
 
-def _read(data: bytes, job: Job) -> Reading:
+def _read(data: Content, job: Job) -> Reading:
     limits.check_bytes(len(data), job)
     reader = READERS[_extension(job)]
     unpacked = limits.unpack(data, job)
@@ -59,10 +60,13 @@ def _read(data: bytes, job: Job) -> Reading:
     return Reading(table, job.sheets, tuple(job.assumed))
 
 
-def _load(path: Path, job: Job) -> bytes:
+def _load(path: Path) -> Content:
     try:
-        limits.check_bytes(path.stat().st_size, job)
-        return path.read_bytes()
+        with path.open("rb") as file:
+            # Mapping spares a copy of a large file. Empty files and pipes cannot be mapped.
+            if path.stat().st_size:
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            return file.read(limits.MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"'{path}' cannot be opened ({error.strerror}). Check the path.") from error
 

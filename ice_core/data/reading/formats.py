@@ -13,19 +13,19 @@ from ice_core.data.reading.dates import may_be_day_numbers
 from ice_core.data.reading.delimited import split_text
 from ice_core.data.reading.grid import Grid
 from ice_core.data.reading.isolation import run_isolated
-from ice_core.data.reading.layout import find_columns
+from ice_core.data.reading.layout import find_columns, without_bare_total
 from ice_core.data.reading.r_frames import read_r
-from ice_core.data.reading.records import Job, counted, listed
+from ice_core.data.reading.records import Content, Job, counted, listed
 from ice_core.data.reading.regular import read_regular
 from ice_core.data.reading.typed import blank_declared, declared_missing, note_nested, tidy_table
 from ice_core.errors import InputError, Question
 
 
-def read_text(data: bytes, job: Job) -> pd.DataFrame:
-    return _as_table(read_regular(data, job) or _from_grid(split_text(data, job), job), job)
+def read_text(data: Content, job: Job) -> pd.DataFrame:
+    return _as_table(read_regular(data, job) or _from_grid(split_text(bytes(data), job), job), job)
 
 
-def read_workbook(data: bytes, job: Job) -> pd.DataFrame:
+def read_workbook(data: Content, job: Job) -> pd.DataFrame:
     limits.check_archive(data, job)
     answer = run_isolated("workbook", data, job.options.sheet, job)
     job.note_sheet(answer["sheets"], answer["sheet"])
@@ -38,7 +38,7 @@ def read_workbook(data: bytes, job: Job) -> pd.DataFrame:
     return _as_table(_from_grid(grid, job), job)
 
 
-def read_statistical(reader: str, data: bytes, job: Job) -> pd.DataFrame:
+def read_statistical(reader: str, data: Content, job: Job) -> pd.DataFrame:
     answer = run_isolated("statistical", data, reader, job)
     table, tags = answer["table"], answer["missing_tags"]
     ranges = {name: [(span["lo"], span["hi"]) for span in spans] for name, spans in answer["missing_ranges"].items()}
@@ -51,7 +51,7 @@ def read_statistical(reader: str, data: bytes, job: Job) -> pd.DataFrame:
     return tidy_table(table, job, answer["labels"], value_labels)
 
 
-def read_parquet(data: bytes, job: Job) -> pd.DataFrame:
+def read_parquet(data: Content, job: Job) -> pd.DataFrame:
     try:
         table = _parquet_table(data, job)
     except InputError:
@@ -62,7 +62,7 @@ def read_parquet(data: bytes, job: Job) -> pd.DataFrame:
     return tidy_table(table, job)
 
 
-def _parquet_table(data: bytes, job: Job) -> pd.DataFrame:
+def _parquet_table(data: Content, job: Job) -> pd.DataFrame:
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
@@ -87,18 +87,20 @@ def _from_grid(grid: Grid, job: Job) -> dict[str, np.ndarray | pd.Series]:
 
 
 def _as_table(columns: dict[str, np.ndarray | pd.Series], job: Job) -> pd.DataFrame:
-    blanks = {name: np.count_nonzero(pd.isna(values)) for name, values in columns.items() if values.dtype.kind in "fM"}
+    blanks = {
+        name: int(np.count_nonzero(pd.isna(values))) for name, values in columns.items() if values.dtype.kind in "fM"
+    }
     if names := [name for name, count in blanks.items() if count]:
         job.note(f"{counted(sum(blanks.values()), 'blank')}, counting words such as NA and #N/A, in {listed(names)}.")
     for name, values in columns.items():
         if may_be_day_numbers(name, values):
             job.note_type(f"'{name}' is read as numbers, but may be a spreadsheet's dates.", name, "number", "date")
-    table = pd.DataFrame(columns, copy=False)
+    table = without_bare_total(pd.DataFrame(columns, copy=False), job)
     table.attrs = {"labels": {}, "value_labels": {}}
     return table
 
 
-READERS: dict[str, Callable[[bytes, Job], pd.DataFrame]] = {
+READERS: dict[str, Callable[[Content, Job], pd.DataFrame]] = {
     **dict.fromkeys(["csv", "tsv", "tab", "txt", "dat"], read_text),
     **dict.fromkeys(["xlsx", "xlsm", "xlsb", "xls", "ods"], read_workbook),
     "dta": partial(read_statistical, "read_dta"),

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ice_core.data.reading import limits
-from ice_core.data.reading.records import Job
+from ice_core.data.reading.records import Content, Job
 
 
-def run_isolated(task: str, data: bytes, argument: object, job: Job) -> dict[str, Any]:
+def run_isolated(task: str, data: Content, argument: object, job: Job) -> dict[str, Any]:
     # -P keeps this folder off the path, where numbers.py would hide the standard library's module.
     command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
-    request = pickle.dumps((task, (data, limits.shape_limits(), argument)))
+    request = pickle.dumps((task, (bytes(data), limits.shape_limits(), argument)))
     patience = 60 + 5 * len(data) / limits.MEGABYTE
     try:
         finished = subprocess.run(command, input=request, capture_output=True, timeout=patience, check=True)

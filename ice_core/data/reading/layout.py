@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,7 +23,6 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _NOTE = re.compile(r"[*#]|\w+: |(?:notes?|sources?)\b", re.IGNORECASE)
-_CHOICES_OF_NOTES = {"Leave them out": False, "Keep them as data": True}
 Row = list[str]
 
 
@@ -79,6 +79,29 @@ def find_columns(grid: Grid, job: Job) -> list[TextColumn]:
     ]
 
 
+def without_bare_total(table: pd.DataFrame, job: Job) -> pd.DataFrame:
+    """Leave out a last row that no word marks as a total, but that adds up the rows above in several columns."""
+    sums = [name for name, column in table.items() if column.dtype.kind in "if" and _ends_in_sum(column.to_numpy())]
+    if len(sums) < 2:
+        return table
+    _note_asides(f"the last row, which is the sum of the others in {listed(sums)}", job)
+    return table if job.options.keep_notes else table.iloc[:-1]
+
+
+def _ends_in_sum(values: np.ndarray) -> bool:
+    first = values[:-1][:_EDGE_ROWS]
+    # Among a few small counts one can be the sum of the rest by chance.
+    if np.count_nonzero(first > 0) < 4 or not np.nanmax(first) < values[-1] < np.inf:
+        return False
+    return bool(np.isclose(values[:-1].sum(where=np.isfinite(values[:-1])), values[-1], rtol=1e-6))
+
+
+def _note_asides(what: str, job: Job) -> None:
+    keep = job.options.keep_notes
+    choices = {"Leave out totals and notes": False, "Keep them as data": True}
+    job.note(f"{'Kept' if keep else 'Left out'} {what}.", "keep_notes", keep, choices)
+
+
 def _first_row_under_header(head: list[Row], rows: np.ndarray, pattern: Pattern, job: Job) -> int:
     starts = {0: 0} | {int(number): position + 1 for position, number in enumerate(rows[:_EDGE_ROWS])}
     number = job.options.header_row
@@ -132,11 +155,9 @@ def _without_asides(
     asides = np.unique(np.concatenate([np.arange(units), repeats, np.arange(len(rows) - foot, len(rows))]))
     if not len(asides):
         return cells, rows
-    keep = job.options.keep_notes
     shown = "; ".join(f"row {rows[i]:,}: {_shown(as_lists(cells[i : i + 1])[0])}" for i in asides[:4])
-    sentence = f"{'Kept' if keep else 'Left out'} {counted(len(asides), 'row')} of headings, totals or notes ({shown})."
-    job.note(sentence, "keep_notes", keep, _CHOICES_OF_NOTES)
-    return (cells, rows) if keep else _without(cells, rows, asides)
+    _note_asides(f"{counted(len(asides), 'row')} of headings, totals or notes ({shown})", job)
+    return (cells, rows) if job.options.keep_notes else _without(cells, rows, asides)
 
 
 def _count_unit_rows(first: list[Row], pattern: Pattern) -> int:
@@ -158,7 +179,7 @@ def _count_foot_rows(cells: pa.Table, rows: np.ndarray, pattern: Pattern) -> int
         elif _may_be_note(row, pattern):
             doubtful.append(row)
             if after_gap[-count]:
-                return count
+                foot, doubtful = count, []
         else:
             break
     # A nearly empty last row may be a unit with nothing recorded, so it takes a sign of prose to leave it out.

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 
-from ice_core.data.reading.records import Job
+from ice_core.data.reading.records import Content, Job
 
 MEGABYTE = 2**20
 MAX_BYTES = 500 * MEGABYTE
@@ -43,9 +43,9 @@ def shape_limits() -> tuple[int, int, int]:
     return MAX_ROWS, MAX_COLUMNS, MAX_CELLS
 
 
-def check_archive(data: bytes, job: Job) -> None:
+def check_archive(data: Content, job: Job) -> None:
     """Refuse a zipped workbook whose parts are too large."""
-    if data.startswith(b"PK"):
+    if data[:2] == b"PK":
         try:
             parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
         except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
@@ -53,9 +53,9 @@ def check_archive(data: bytes, job: Job) -> None:
         check_unpacked(sum(part.file_size for part in parts), job)
 
 
-def unpack(data: bytes, job: Job) -> bytes:
+def unpack(data: Content, job: Job) -> Content:
     """Undo gzip, bzip2 or xz, which R applies without saying so in the file's name."""
-    opener = next((opener for magic, opener in _UNPACKERS.items() if data.startswith(magic)), None)
+    opener = next((opener for magic, opener in _UNPACKERS.items() if data[: len(magic)] == magic), None)
     if opener is None:
         return data
     try:

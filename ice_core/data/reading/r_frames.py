@@ -8,11 +8,11 @@ import pandas as pd
 
 from ice_core.data.reading.isolation import run_isolated
 from ice_core.data.reading.names import unique_names
-from ice_core.data.reading.records import Job
+from ice_core.data.reading.records import Content, Job
 from ice_core.data.reading.typed import blank_declared, declared_missing, note_nested, tidy_table
 
 
-def read_r(data: bytes, job: Job) -> pd.DataFrame:
+def read_r(data: Content, job: Job) -> pd.DataFrame:
     answer = run_isolated("r_frame", data, job.options.sheet, job)
     if not answer["sheets"]:
         raise job.refusal("holds no data frame. In R, save one with saveRDS(as.data.frame(x), file).")

@@ -1,5 +1,6 @@
 """What the caller tells the reader, and what the reader hands back."""
 
+import mmap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ import pandas as pd
 
 from ice_core.errors import InputError
 
+Content = bytes | mmap.mmap
 COLUMN_TYPES = {"number": "Numbers", "date": "Dates", "text": "Text", "verbatim": "Text, every spelling kept"}
 
 

@@ -17,7 +17,7 @@ from ice_core.data.reading.columns import type_columns
 from ice_core.data.reading.delimited import split_text
 from ice_core.data.reading.grid import TextColumn
 from ice_core.data.reading.layout import find_columns
-from ice_core.data.reading.records import Job
+from ice_core.data.reading.records import Content, Job
 from ice_core.errors import InputError
 
 _END_BYTES = 2**16
@@ -25,7 +25,7 @@ _LARGE_BYTES = 2**22
 _SCAN_BYTES = 2**18
 
 
-def read_regular(data: bytes, job: Job) -> dict[str, np.ndarray | pd.Series] | None:
+def read_regular(data: Content, job: Job) -> dict[str, np.ndarray | pd.Series] | None:
     """Each column's values by name, or None if the file is small or not regular."""
     trial = Job(job.name, job.options)
     if len(data) <= _LARGE_BYTES or (studied := _study_ends(data, trial)) is None:
@@ -46,7 +46,7 @@ def read_regular(data: bytes, job: Job) -> dict[str, np.ndarray | pd.Series] | N
     return {name: numbers.narrowed(table[name].to_numpy()) if name in numeric else typed[name] for name in names}
 
 
-def _study_ends(data: bytes, trial: Job) -> tuple[list[TextColumn], str] | None:
+def _study_ends(data: Content, trial: Job) -> tuple[list[TextColumn], str] | None:
     """The columns and the separator, if the ends are UTF-8 with a header on top and nothing to leave out."""
     head, tail = data[: data.find(b"\n", _END_BYTES) + 1], data[data.rfind(b"\n", 0, -_END_BYTES) + 1 :]
     if not head or len(head) + len(tail) > len(data) or re.search(rb'[,;|\t] "', head):
@@ -64,7 +64,9 @@ def _study_ends(data: bytes, trial: Job) -> tuple[list[TextColumn], str] | None:
     return None
 
 
-def _parse(data: bytes, separator: str, columns: list[TextColumn], numeric: set[str], job: Job) -> pd.DataFrame | None:
+def _parse(
+    data: Content, separator: str, columns: list[TextColumn], numeric: set[str], job: Job
+) -> pd.DataFrame | None:
     names = [column.name for column in columns]
     lines, separators, padded = _scan(data, separator)
     if padded or separators != lines * (len(names) - 1):
@@ -95,10 +97,10 @@ def _is_wordy(column: TextColumn) -> bool:
     return pc.any(pc.match_substring_regex(column.cells, r"^(true|false)$|\d", ignore_case=True)).as_py() is False
 
 
-def _scan(data: bytes, separator: str) -> tuple[int, int, int]:
+def _scan(data: Content, separator: str) -> tuple[int, int, int]:
     """Count lines, separators, and the cells that a parser would misread: those with leading zeros."""
     octets = np.frombuffer(data, np.uint8)
-    lines, separators, padded = int(not data.endswith(b"\n")), 0, 0
+    lines, separators, padded = int(data[-1:] != b"\n"), 0, 0
     # In blocks that stay in the processor's cache.
     for start in range(0, len(octets), _SCAN_BYTES):
         block = octets[start : start + _SCAN_BYTES + 2]
