@@ -1,0 +1,3 @@
+from ice_core.fit import estimate
+from ice_core.errors import InputError
+from ice_core.settings import Matching

@@ -1,0 +1,27 @@
+"""Array types, and the one way that loops are compiled."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a loop that releases the GIL. Threads come from `work`: numba's own abort under two visitors."""
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})(function)
+    with contextlib.suppress(RuntimeError):  # No writable cache folder: compile in every process instead.
+        compiled.enable_caching()
+    return compiled
+
+
+def blocks(length: int, size: int) -> list[slice]:
+    """Cut `range(length)` into nearly equal slices of at most `size`."""
+    count = max(1, -(-length // max(1, size)))
+    return [slice(length * k // count, length * (k + 1) // count) for k in range(count)]

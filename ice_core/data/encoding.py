@@ -1,0 +1,113 @@
+"""Covariates as one standardised matrix."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ice_core.arrays import Bools, Floats, Ints
+from ice_core.data.columns import categories, column, is_number, numbers, spelling
+from ice_core.errors import InputError
+
+MOST_COLUMNS = 500
+MOST_LEVELS = 200
+MOST_CELLS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """One column of the table, and how it becomes columns of the matrix."""
+
+    name: Hashable
+    levels: tuple[str, ...] | None  # None for a number.
+    centre: Floats
+    spread: Floats
+
+    def raw(self, values: pd.Series) -> Floats:
+        """(n, width), NaN in blank rows. An unknown level is none of the known ones."""
+        if self.levels is None:
+            if not is_number(values) and values.notna().any():
+                raise InputError(f"'{self.name}' holds text here but numbers in the study. Make it numeric.")
+            return numbers(values)[:, None]
+        codes, found = categories(values)
+        indicators = np.array([[spelling(level) == known for known in self.levels] for level in found], np.float32)
+        return np.vstack([indicators.reshape(-1, len(self.levels)), np.full(len(self.levels), np.nan, np.float32)])[
+            codes
+        ]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    covariates: tuple[Covariate, ...]
+
+    @property
+    def sources(self) -> list[Hashable]:
+        """The table's column behind each of the matrix's."""
+        return [covariate.name for covariate in self.covariates for _ in covariate.centre]
+
+    def encode(self, table: pd.DataFrame, rows: Ints | slice = slice(None)) -> Floats:
+        """(n, p) in single precision, with NaN for blanks."""
+        x, at = np.empty((len(table.index[rows]), len(self.sources)), np.float32), 0
+        for covariate in self.covariates:
+            raw = covariate.raw(column(table, covariate.name).iloc[rows])
+            x[:, at : at + raw.shape[1]] = (raw - covariate.centre) / covariate.spread
+            at += raw.shape[1]
+        return x
+
+
+def blank(values: pd.Series) -> Bools:
+    return np.isnan(numbers(values)) if is_number(values) else categories(values)[0] < 0
+
+
+def fit_encoder(table: pd.DataFrame, names: Sequence[Hashable], rows: Ints) -> Encoder:
+    """Constant columns are passed over. The order is by name, so that the caller's order changes nothing."""
+    if len(names) > MOST_COLUMNS:
+        raise InputError(f"{len(names):,} covariates are past the limit of {MOST_COLUMNS}. Choose fewer.")
+    found = (_covariate(column(table, name).iloc[rows]) for name in sorted(names, key=str))
+    encoder = Encoder(tuple(covariate for covariate in found if covariate is not None))
+    width, most = len(encoder.sources), min(MOST_COLUMNS, MOST_CELLS // len(rows))
+    if width > most:
+        widest = max(encoder.covariates, key=lambda covariate: len(covariate.centre))
+        raise InputError(
+            f"The covariates come to {width:,} columns once each category level has its own, and the limit for "
+            f"{len(rows):,} rows is {most}. Choose fewer, or merge levels of '{widest.name}'."
+        )
+    return encoder
+
+
+def _covariate(values: pd.Series) -> Covariate | None:
+    if is_number(values):
+        known = numbers(values)
+        known = known[~np.isnan(known)]
+        if not len(known) or known.min() == known.max():
+            return None
+        return Covariate(values.name, None, known.mean(keepdims=True), known.std(keepdims=True))
+    codes, levels = categories(values)
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels))
+    if len(levels) < 2:
+        return None
+    _refuse_many_levels(values, levels, counts)
+    kept = slice(1, None) if len(levels) == 2 else slice(None)
+    share = counts[kept] / counts.sum()
+    # A rare level is not stretched to unit variance: its few rows would then be far from everyone.
+    spread = np.maximum(np.sqrt(share * (1 - share)), 0.2)
+    return Covariate(values.name, tuple(spelling(level) for level in levels[kept]), share, spread)
+
+
+def _refuse_many_levels(values: pd.Series, levels: list[Hashable], counts: Ints) -> None:
+    name = values.name
+    if len(levels) > 20:
+        words = pd.to_numeric(pd.Series(levels[:2000], dtype=object), errors="coerce").isna()
+        if 0 < words.mean() < 0.1:
+            raise InputError(
+                f"'{name}' holds numbers and also text such as {levels[int(words.idxmax())]!r}. "
+                "Correct those cells or leave them blank."
+            )
+    if len(levels) > 10 and len(levels) > 0.8 * counts.sum():
+        raise InputError(f"'{name}' differs in nearly every row, like an ID. Leave it out of the covariates.")
+    if len(levels) > MOST_LEVELS:
+        raise InputError(
+            f"'{name}' has {len(levels):,} levels, and a covariate may have {MOST_LEVELS}. "
+            "Merge levels, or match on it exactly (exact=), or name it as the strata (strata=)."
+        )

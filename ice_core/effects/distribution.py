@@ -1,0 +1,81 @@
+"""How own effects are spread over the units: shares, quantiles and their SD, as ranges over rho.
+
+Estimation noise must not read as variation. So each bound moves every unit to the end of its estimation
+interval, and only the fundamental noise is spread around that.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import ndtri
+
+from ice_core.arrays import Floats
+from ice_core.effects.estimates import Range, tail
+from ice_core.effects.units import chances
+from ice_core.errors import InputError
+from ice_core.sampler.missing import MissingOutcomes, Score
+
+RHOS = (0.0, 0.6, 0.9, 1.0)
+MOST_UNITS = 60_000  # Units stand in random order, so the first ones are a fair sample.
+SIMULATED = 60_000
+
+
+class Distribution:
+    def __init__(self, missing: MissingOutcomes, weight: Floats, rho: float | None, level: float) -> None:
+        self.missing, self.weight = missing.take(slice(MOST_UNITS)), weight[:MOST_UNITS] / weight[:MOST_UNITS].sum()
+        self.rhos, self.z = RHOS if rho is None else (rho,), float(-ndtri(tail(level)))
+        self.sampled = len(weight) > MOST_UNITS
+
+    def _moved(self) -> Iterator[tuple[int, Floats, Score]]:
+        """Scores with all effects moved down (-1) or up (1), at each rho."""
+        for rho in self.rhos:
+            score = self.missing.score(rho)
+            for way in (-1, 1):
+                yield way, score.centre - way * self.missing.sign * self.z * score.estimation, score
+
+    def share(self, side: int) -> Range:
+        """Of units whose effect is above (1) or below (-1) zero."""
+        ends = []
+        for way, centre, score in self._moved():
+            chance = chances(self.missing, centre, score.fundamental)[side < 0]
+            share = self.weight @ chance
+            luck = share * (1 - share) if self.sampled else chance * (1 - chance)
+            ends.append(share + way * side * self.z * np.sqrt(np.sum(self.weight**2 * luck)))
+        return Range(max(float(min(ends)), 0.0), min(float(max(ends)), 1.0))
+
+    def _simulate(self, centre: Floats, spread: Floats) -> tuple[Floats, Floats]:
+        """Own effects and their weights, several of each unit on a small study."""
+        rng, copies = np.random.default_rng(0), -(-SIMULATED // len(spread))
+        nodes = np.take_along_axis(centre, rng.integers(len(centre), size=(copies, len(spread))), 0)
+        effects = self.missing.effects(nodes + spread * rng.normal(size=nodes.shape))
+        return effects.ravel(), np.tile(self.weight, copies) / copies
+
+    def pooled(self, rho: float) -> tuple[Floats, Floats]:
+        """All units' posteriors taken together."""
+        score = self.missing.score(rho)
+        return self._simulate(score.centre, score.spread)
+
+    def quantiles(self, levels: Sequence[float]) -> list[Range]:
+        at = np.asarray(levels, float)
+        if not ((at > 0) & (at < 1)).all():
+            raise InputError(f"Quantile levels must lie between 0 and 1, not {levels!r}.")
+        ends = []
+        for way, centre, score in self._moved():
+            effects, weight = self._simulate(centre, score.fundamental)
+            luck = self.z * np.sqrt(at * (1 - at) * np.sum(self.weight**2)) * (score.fundamental.any())
+            ends.append(np.quantile(effects, np.clip(at + way * luck, 0, 1), weights=weight, method="inverted_cdf"))
+        return [Range(float(low), float(high)) for low, high in zip(np.min(ends, 0), np.max(ends, 0), strict=True)]
+
+    def spread(self) -> Range:
+        """The SD of own effects."""
+        ends, luck = [], self.z * np.sqrt(np.sum(self.weight**2))
+        for rho in self.rhos:
+            score = self.missing.score(rho)
+            sharp, blurred = (_variance(*self._simulate(score.centre, sd)) for sd in (score.fundamental, score.spread))
+            # The centres carry about as much estimation noise again as blurring adds.
+            ends += [np.sqrt(max(2 * sharp - blurred, 0)) * (1 - luck), np.sqrt(blurred) * (1 + luck)]
+        return Range(max(float(min(ends)), 0.0), float(max(ends)))
+
+
+def _variance(values: Floats, weight: Floats) -> float:
+    return float(weight @ (values - weight @ values) ** 2)

@@ -1,0 +1,45 @@
+"""The Bayesian bootstrap that models, pools and averages all share, and the folds that go with it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ice_core.arrays import Floats, Ints
+from ice_core.models.sample import FOLDS
+from ice_core.work import Work
+
+# Past this, units share weights in random cells. The variance is the same, and memory stops growing with the table.
+MOST_CELLS = 2048
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """One random weight a cell a draw. A cell is a unit, a cluster, or a random handful of either."""
+
+    cell: Ints  # (n,)
+    fold: Ints  # (n,)
+    draws: int
+    work: Work
+
+    @cached_property
+    def weights(self) -> Floats:
+        """(cells, draws), positive with mean 1."""
+        shape = (self.cell.max() + 1, self.draws)
+        weights = self.work.rng("bootstrap").standard_exponential(shape, np.float32) + np.float32(1e-6)
+        return weights / weights.mean(1, keepdims=True)
+
+    def totals(self, values: Floats) -> Floats:
+        return np.bincount(self.cell, values, len(self.weights))
+
+    def deviations(self, totals: Floats, draws: Ints | slice = slice(None)) -> Floats:
+        """How far each draw's weights move a sum, given the sum's part in each cell (..., cells)."""
+        return totals.astype(np.float32) @ self.weights[:, draws] - totals.sum(-1, keepdims=True)
+
+
+def make_bootstrap(cluster: Ints, w: Floats, draws: int, work: Work) -> Bootstrap:
+    """`cluster` numbers the clusters in random order. Whole clusters go to a fold, evenly by treatment."""
+    order = np.argsort(np.bincount(cluster, w) / np.bincount(cluster), kind="stable")
+    fold = np.empty(len(order), np.int64)
+    fold[order] = np.arange(len(order)) % FOLDS
+    return Bootstrap(cluster % MOST_CELLS, fold[cluster], draws, work.silent())

@@ -1,0 +1,149 @@
+"""The posterior over expected outcomes: a mixture of members, each redrawn under the shared bootstrap weights.
+
+An outcome is split as level(x) + (w - e(x)) effect(x), with e(x) the expected treatment. The level is what
+the data pin down best, and all that rests on extrapolation to the other arm is in the effect.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ice_core.arrays import Floats, Ints, blocks, kernel
+from ice_core.models.bootstrap import Bootstrap
+from ice_core.models.folds import BLOCK, Fitted, Folds, columns
+from ice_core.models.learning import HANDICAP, Candidates
+from ice_core.models.sample import Sample
+from ice_core.models.stacking import stack
+from ice_core.work import Work
+
+LEVEL, EFFECT = 0, 1
+MOST_DOUBT_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Component:
+    fitted: Fitted
+    say: Floats  # (2,), its weight in the level and in the effect
+    covariance: Floats  # (k, k)
+    serves: tuple[Ints, Ints]  # The draws whose level, and whose effect, it supplies.
+    coefficients: tuple[Floats, Floats]  # (k, draws served)
+
+    def regressors(self, x: Floats, centre: Floats) -> tuple[Floats, Floats]:
+        """What the coefficients multiply in the level and in the effect, each (k, n)."""
+        member = self.fitted.member
+        features = member.basis(x)
+        return member.design(features, centre), features * member.slope[:, None].astype(features.dtype)
+
+
+@dataclass(frozen=True)
+class OutcomeModel:
+    components: list[Component]
+    shift: float
+    scale: float
+    draws: int
+
+    def favoured(self) -> dict[str, float]:
+        """Each family's weight in the effect."""
+        say: dict[str, float] = {}
+        for component in self.components:
+            family = component.fitted.member.family
+            say[family] = say.get(family, 0.0) + float(component.say[EFFECT])
+        return dict(sorted(((family, weight) for family, weight in say.items() if weight), key=lambda kv: -kv[1]))
+
+    def moments(self, x: Floats, centre: Floats, work: Work) -> tuple[Floats, Floats]:
+        """Posterior means (2, n) and variances (2, n) of the level and the effect."""
+        found = list(work.map(lambda rows: self._moments(columns(x[rows]), centre[rows]), blocks(len(x), BLOCK)))
+        mean, variance = np.concatenate(found, axis=2)
+        return mean * self.scale + [[self.shift], [0]], variance * self.scale**2
+
+    def _moments(self, x: Floats, centre: Floats) -> Floats:
+        mean, square = np.zeros((2, 2, x.shape[1]))
+        for component in self.components:
+            for part, regressors in enumerate(component.regressors(x, centre)):
+                if component.say[part]:
+                    used = np.flatnonzero(component.fitted.member.slope) if part == EFFECT else slice(None)
+                    wide = regressors[used].astype(float, copy=False)
+                    own = component.fitted.coefficient[used] @ wide
+                    spread = np.einsum("kn,kn->n", component.covariance[used][:, used] @ wide, wide)
+                    mean[part] += component.say[part] * own
+                    square[part] += component.say[part] * (own**2 + spread)
+        return np.stack([mean, np.maximum(square - mean**2, 0)])
+
+    def doubt(self, x: Floats, centre: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
+        """Each draw's departure in a weighted sum of levels and effects; `weights` is (2, n)."""
+        size = np.abs(weights).sum(0)
+        chance = np.minimum(size / size.sum() * MOST_DOUBT_ROWS, 1) if np.sum(size > 0) > MOST_DOUBT_ROWS else size > 0
+        rows = np.flatnonzero(rng.random(len(size)) < chance)
+        block, totals, weights = columns(x[rows]), weights.sum(1), weights[:, rows] / chance[rows]
+        weights += (totals - weights.sum(1))[:, None] / len(rows)  # A subsample must not disturb the totals.
+        total = np.zeros(self.draws)
+        for component in self.components:
+            member = component.fitted.member
+            sums = member.basis(block) @ np.column_stack(
+                [weights[LEVEL], weights[LEVEL] * centre[rows], weights[EFFECT]]
+            )
+            loadings = member.base * sums[:, 0] + member.slope * sums[:, 1], member.slope * sums[:, 2]
+            for loading, serves, coefficients in zip(loadings, component.serves, component.coefficients, strict=True):
+                total[serves] += loading @ coefficients
+        return (total - total.mean()) * self.scale
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Each row's figures from models that never saw it, in the outcome's units."""
+
+    residual: Floats
+    effect: Floats
+
+
+def fit_outcome(
+    candidates: Candidates, y: Floats, centre: Floats, bootstrap: Bootstrap, work: Work
+) -> tuple[OutcomeModel, HeldOut]:
+    """`y` is in the outcome's own units; the candidates' sample holds it standardised."""
+    sample, folds = candidates.sample, Folds(candidates.sample)
+    flat = iter(folds.fit([member for family in candidates.families for member in family], work.stage(0, 0.45)))
+    families = [[next(flat) for _ in family] for family in candidates.families]
+    lines = np.stack(list(work.stage(0.45, 0.7).map(lambda family: folds.held_out(family, work.check), families)))
+    handicap = np.array([HANDICAP[family[0].member.family] for family in families])
+    say = stack(lines, handicap, sample, centre, work.rng("stacking")) if len(families) > 1 else np.ones((2, 1))
+    effect = say[EFFECT] @ lines[:, 1]
+    predicted = say[LEVEL] @ (lines[:, 0] + centre * lines[:, 1]) + (sample.w - centre) * effect
+    voices = [
+        (fitted, say[:, k] / len(family)) for k, family in enumerate(families) if say[:, k].any() for fitted in family
+    ]
+    components = _components(voices, sample, sample.y - predicted, bootstrap, work.stage(0.7, 1))
+    model = OutcomeModel(components, float(y.mean()), float(y.std()), bootstrap.draws)
+    return model, HeldOut(y - model.shift - model.scale * predicted, model.scale * effect)
+
+
+def _components(
+    voices: list[tuple[Fitted, Floats]], sample: Sample, residual: Floats, bootstrap: Bootstrap, work: Work
+) -> list[Component]:
+    places = (work.rng("mixture").permutation(bootstrap.draws) + 0.5) / bootstrap.draws
+    owners = [np.searchsorted(np.cumsum([say[part] for _, say in voices]), places) for part in (LEVEL, EFFECT)]
+    pull, noise = residual * sample.root_weight**2, float(np.mean((residual * sample.root_weight) ** 2))
+    pieces = [(rows, columns(sample.x[rows])) for rows in blocks(len(pull), BLOCK)]
+
+    def component(k: int) -> Component:
+        (fitted, say), rng = voices[k], work.rng("prior", k)
+        member, scores = fitted.member, np.zeros((len(fitted.coefficient), len(bootstrap.weights)))
+        for rows, x in pieces:
+            _add_scores(scores, member.design(member.basis(x), sample.w[rows]), pull[rows], bootstrap.cell[rows])
+        # One Newton step to the fit under a draw's weights, with the prior's centre redrawn too.
+        prior_sd = np.sqrt(noise * member.penalty)
+        covariance = fitted.inverse @ (scores @ scores.T + np.diag(prior_sd**2)) @ fitted.inverse
+        serves = np.flatnonzero(owners[LEVEL] == k), np.flatnonzero(owners[EFFECT] == k)
+        either = np.union1d(*serves)
+        pushes = bootstrap.deviations(scores, either) + prior_sd[:, None] * rng.normal(size=(len(scores), len(either)))
+        drawn = fitted.coefficient[:, None] + fitted.inverse @ pushes
+        level, effect = (drawn[:, np.searchsorted(either, draws)] for draws in serves)
+        return Component(fitted, say, covariance, serves, (level, effect))
+
+    return list(work.map(component, range(len(voices))))
+
+
+@kernel
+def _add_scores(scores: Floats, design: Floats, pull: Floats, cell: Ints) -> None:
+    for k in range(len(design)):
+        for i in range(len(pull)):
+            scores[k, cell[i]] += design[k, i] * pull[i]

@@ -1,0 +1,75 @@
+"""What a learner sees, and what it hands back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from ice_core.arrays import Floats, Ints, kernel
+
+FOLDS = 5
+FLAT = 1e-6  # The penalty of a coefficient with no prior.
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A study on the models' scale."""
+
+    x: Floats  # (n, p), standardised
+    w: Floats  # (n,), 0 or 1
+    y: Floats  # (n,), standardised
+    root_weight: Floats  # (n,), square root of each row's weight in a fit
+    fold: Ints  # (n,)
+
+    @cached_property
+    def coarse(self) -> bool:
+        """Whether the outcome has few levels, or mostly one, so that a rare value is no outlier."""
+        counts = np.unique(self.y[:: 1 + len(self.y) // 5000], return_counts=True)[1]
+        return bool(len(counts) <= 12 or counts.max() > 0.7 * counts.sum())
+
+    def take(self, rows: Ints | slice) -> "Sample":
+        return Sample(self.x[rows], self.w[rows], self.y[rows], self.root_weight[rows], self.fold[rows])
+
+    def some_rows(self, most: int, rng: np.random.Generator) -> Ints:
+        """A random part, in which the smaller arm keeps up to half of the places."""
+        if len(self.y) <= most:
+            return np.arange(len(self.y))
+        above = self.w > self.w.mean()
+        small, large = sorted((np.flatnonzero(above), np.flatnonzero(~above)), key=len)
+        few = rng.choice(small, min(len(small), most // 2), replace=False)
+        return np.sort(np.concatenate([few, rng.choice(large, most - len(few), replace=False)]))
+
+
+class Basis(Protocol):
+    def __call__(self, x: Floats) -> Floats:
+        """Features (k, n) of covariates (p, n)."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """A model that is linear once its features are chosen: y = Σ feature(x) (base + slope w) coefficient.
+
+    Every learner ends in members, so fitting, held-out scoring and posterior draws are written once.
+    """
+
+    family: str
+    basis: Basis
+    base: Floats  # (k,)
+    slope: Floats  # (k,)
+    penalty: Floats  # (k,), noise variance over prior variance
+    unseen: tuple[int, ...] = tuple(range(FOLDS))  # The folds on which it may be scored.
+    prior_mean: Floats | float = 0.0
+
+    def design(self, features: Floats, w: Floats) -> Floats:
+        """The regressors (k, n) at treatment `w`."""
+        return _design(features, self.base, self.slope, w.astype(float, copy=False))
+
+
+@kernel
+def _design(features: Floats, base: Floats, slope: Floats, w: Floats) -> Floats:
+    out = np.empty(features.shape)
+    for k in range(len(features)):
+        for i in range(len(w)):
+            out[k, i] = features[k, i] * (base[k] + slope[k] * w[i])
+    return out

@@ -1,0 +1,118 @@
+"""The dictionary of one-covariate shapes that terms are multiplied together from."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ice_core.arrays import Floats, Ints, kernel
+
+LINE, STEP_UP, STEP_DOWN, HINGE_UP, HINGE_DOWN, BUMP, RISE, FALL = range(8)
+# Mirror images share a family, and the search learns how much the data use each family.
+FAMILY_OF_KIND = np.array([0, 1, 1, 2, 2, 3, 4, 4])
+FAMILY_PRIOR = np.array([1.2, 0.6, 0.5, 0.35, 0.35])
+BINS = 32
+MOST_FACTORS = 3
+
+
+@kernel
+def multiply_by_shape(column: Floats, x: Floats, kind: int, knot: float, sharpness: float) -> None:
+    at, sharp, one, half, zero = np.float32(knot), np.float32(sharpness), np.float32(1), np.float32(0.5), np.float32(0)
+    side = one if kind in (STEP_UP, HINGE_UP, RISE) else -one
+    if kind == LINE:
+        for i in range(len(x)):
+            column[i] *= x[i]
+    elif kind <= STEP_DOWN:
+        for i in range(len(x)):
+            column[i] *= one if side * (x[i] - at) > zero else zero
+    elif kind <= HINGE_DOWN:
+        for i in range(len(x)):
+            column[i] *= max(side * (x[i] - at), zero)
+    elif kind == BUMP:
+        for i in range(len(x)):
+            # Close to a Gaussian, without the exponential that would stop the loop from vectorising.
+            u = half * sharp * (x[i] - at)
+            v = one + half * u * u
+            column[i] *= one / ((v * v) * (v * v))
+    else:
+        for i in range(len(x)):
+            u = side * sharp * (x[i] - at)
+            column[i] *= half + half * u / np.sqrt(one + u * u)
+
+
+class Dictionary(NamedTuple):
+    """Every shape of every covariate. Covariate j owns the shapes `first[j]` to `first[j + 1]`."""
+
+    first: Ints  # (p + 1,)
+    covariate: Ints  # (c,)
+    kind: Ints  # (c,)
+    knot: Floats  # (c,)
+    sharpness: Floats  # (c,)
+    share: Floats  # (c,), one over the number of the covariate's shapes in the same family
+    binned: Floats  # (c, BINS), the shape at each bin's mean
+    bin_count: Ints  # (p,)
+
+
+def build_dictionary(x: Floats) -> tuple[Dictionary, Ints]:
+    """The shapes for covariates (p, n), and each row's bins (n, p)."""
+    bins = np.empty(x.shape[::-1], np.uint8)
+    rows, binned, counts = [], [], []
+    for j, values in enumerate(x):
+        edges = _edges(values)
+        bins[:, j] = where = np.searchsorted(edges, values)
+        centres = np.bincount(where, values, BINS) / np.maximum(np.bincount(where, minlength=BINS), 1)
+        shapes = _shapes(edges)
+        table = np.ones((len(shapes), BINS), np.float32)
+        for row, shape in zip(table, shapes, strict=True):
+            multiply_by_shape(row, centres.astype(np.float32), *shape)
+        rows += [(j, *shape) for shape in shapes]
+        binned.append(table)
+        counts.append(len(edges) + 1)
+    covariate, kind, knot, sharpness = (np.array(column) for column in zip(*rows, strict=True))
+    group = covariate * len(FAMILY_PRIOR) + FAMILY_OF_KIND[kind]
+    first = np.searchsorted(covariate, np.arange(len(x) + 1))
+    share = 1 / np.bincount(group)[group]
+    return Dictionary(first, covariate, kind, knot, sharpness, share, np.concatenate(binned), np.array(counts)), bins
+
+
+def _edges(values: Floats) -> Floats:
+    """Midpoints between neighbouring values, at most `BINS - 1`, near equally spaced quantiles."""
+    distinct, counts = np.unique(values, return_counts=True)
+    middles = (distinct[1:].astype(float) + distinct[:-1]) / 2
+    if len(middles) < BINS:
+        return middles
+    at = np.searchsorted(np.cumsum(counts), len(values) * np.arange(1, BINS) / BINS)
+    return middles[np.unique(np.minimum(at, len(middles) - 1))]
+
+
+def _shapes(edges: Floats) -> list[tuple[int, float, float]]:
+    shapes = [(kind, float(edge), 1.0) for kind in (STEP_UP, STEP_DOWN) for edge in edges]
+    if len(edges) != 1:  # With two values, a line is a step.
+        shapes.append((LINE, 0.0, 1.0))
+    if len(edges) >= 4:
+        knots = [float(knot) for knot in edges[np.unique(np.linspace(0, len(edges) - 1, 9).round().astype(int))]]
+        shapes += [(kind, knot, 1.0) for kind in (HINGE_UP, HINGE_DOWN) for knot in knots]
+        shapes += [(BUMP, knot, sharpness) for sharpness in (0.9, 1.9) for knot in knots]
+        shapes += [(kind, knot, 2.0) for kind in (RISE, FALL) for knot in knots[1:-1]]
+    return shapes
+
+
+@kernel
+def _products(x: Floats, factors: Floats) -> Floats:
+    features = np.ones((len(factors), x.shape[1]), np.float32)
+    for k in range(len(factors)):
+        for f in range(MOST_FACTORS):
+            if factors[k, f, 0] >= 0:
+                values = x[int(factors[k, f, 0])]
+                multiply_by_shape(features[k], values, int(factors[k, f, 1]), factors[k, f, 2], factors[k, f, 3])
+    return features
+
+
+@dataclass(frozen=True)
+class Products:
+    """A basis whose features are products of shapes."""
+
+    factors: Floats  # (k, MOST_FACTORS, 4): covariate (-1 for none), kind, knot, sharpness
+
+    def __call__(self, x: Floats) -> Floats:
+        return _products(x, self.factors)

@@ -1,0 +1,113 @@
+"""One run of the sampler, and the one kind of result that every design gives."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ice_core.arrays import Floats
+from ice_core.data.study import Study
+from ice_core.matching.matcher import Matcher
+from ice_core.models.bootstrap import Bootstrap, make_bootstrap
+from ice_core.sampler.adjustment import Adjustment, Predictions, adjust
+from ice_core.sampler.families import recognise
+from ice_core.sampler.families.continuous import Continuous
+from ice_core.sampler.imputers import Adjusted, Imputer, Published, Unadjusted
+from ice_core.sampler.missing import MissingOutcomes, own_scores, rank_noise
+from ice_core.sampler.sweep import SCORES, Sampler, quantiles
+from ice_core.settings import Method
+from ice_core.work import Work
+
+DRAWS = 1000
+# Unless the analyst sets the draws, each unit gets as many as fit this many cells, and at least 200.
+UNIT_CELLS = 3_000_000
+MATCHING_CELLS = 10_000_000  # Past this many units × draws, several draws share a round of matching.
+
+
+@dataclass(frozen=True)
+class Posterior:
+    study: Study
+    method: Method
+    work: Work
+    bootstrap: Bootstrap
+    adjustment: Adjustment  # With no adjustment chosen it is linear, and serves the checks only.
+    sampler: Sampler
+    predictions: Predictions
+    missing: MissingOutcomes
+
+
+def sample_posterior(study: Study, method: Method, work: Work) -> Posterior:
+    rounds, repeats = _rounds(len(study), method)
+    adjusted = method.adjustment != "none"
+    matcher = Matcher(study, method.matching, rounds, work.stage(0, 0.02, "Drawing the matching parameters"))
+    priors = [(study.unit_at(prior.unit), prior) for prior in method.priors]
+    bootstrap = make_bootstrap(study.cluster, study.w, method.draws or (DRAWS if adjusted else rounds * repeats), work)
+    modelling = 0.65 if method.adjustment == "learned" else 0.15
+    adjustment = adjust(study, bootstrap, work.stage(0.02, modelling - 0.08), learned=method.adjustment == "learned")
+    predicting = work.stage(modelling - 0.08, modelling, "Predicting each unit's outcomes")
+    predictions = adjustment.predict(study.x, adjustment.log_odds, predicting)
+    sampler = Sampler(matcher, _imputer(study, method, bootstrap, adjustment, predictions), repeats, not adjusted)
+    family = Continuous() if method.as_published else recognise(study.y)
+    predictions, missing = _impute(
+        study, sampler, family, predictions, work.stage(modelling, 1, "Matching and imputing")
+    )
+    if method.as_published:
+        missing = replace(missing, model_share=np.zeros(len(study)))
+    for unit, prior in priors:
+        centre = prior.mean if prior.on == "outcome" else study.y[unit] - missing.sign[unit] * prior.mean
+        missing = missing.with_prior(unit, centre, prior.sd)
+    return Posterior(study, method, work.silent(), bootstrap, adjustment, sampler, predictions, missing)
+
+
+def _rounds(units: int, method: Method) -> tuple[int, int]:
+    """Rounds of matching, and draws in each."""
+    draws = method.draws or int(np.clip(UNIT_CELLS // units // 100 * 100, 200, DRAWS))
+    most = draws if method.as_published else max(MATCHING_CELLS // units, 10)
+    rounds = max(count for count in range(1, min(most, draws) + 1) if draws % count == 0)
+    rounds = rounds if 2 * rounds >= min(most, draws) else draws
+    return rounds, draws // rounds
+
+
+def _imputer(
+    study: Study, method: Method, bootstrap: Bootstrap, adjustment: Adjustment, predictions: Predictions
+) -> Imputer:
+    if method.as_published:
+        return Published(study)
+    if method.adjustment == "none":
+        return Unadjusted(study, bootstrap, adjustment.held_out.residual)
+    return Adjusted(study, predictions, adjustment.held_out.residual, adjustment.noise_scale)
+
+
+def _impute(
+    study: Study, sampler: Sampler, family: Continuous, predictions: Predictions, work: Work
+) -> tuple[Predictions, MissingOutcomes]:
+    n, shift = len(study), float(study.y.mean())
+    levels = np.empty((2, n, len(SCORES)), np.float32)
+    mean, size, centre, centre_variance = np.empty((4, 2, n))
+    for block, left in sampler.sweep(work):
+        at = block.arm, block.units
+        mean[at], size[at] = block.outcome.mean(0, dtype=float), block.pool_size
+        levels[at] = (
+            family.quantiles(quantiles(block.outcome, left) + np.float64(shift), mean[at] + shift, SCORES) - shift
+        )
+        if block.centre is not None:
+            centre[at], centre_variance[at] = (
+                block.centre.mean(0, dtype=float) + shift,
+                block.centre.var(0, dtype=float),
+            )
+    if sampler.keeps_centres:  # With no adjustment, a unit's expected outcomes are the means of its two pools.
+        predictions = Predictions(centre, centre_variance, centre_variance.sum(0), predictions.isolation)
+    own, other = (study.arm, np.arange(n)), (1 - study.arm, np.arange(n))
+    own_score, sign = own_scores(family, levels[own], study.y, shift), 2.0 * study.arm - 1
+    spread = (levels[other][:, -3] - levels[other][:, 2]).astype(float) / (2 * SCORES[-3])
+    model_share = np.minimum(predictions.effect_variance / np.maximum(spread**2, 1e-300), 1)
+    noise = rank_noise(own_score, _inverse_size(study, sampler, size))
+    return predictions, MissingOutcomes(
+        family, shift, study.y, sign, levels[other], mean[other], own_score, model_share, noise
+    )
+
+
+def _inverse_size(study: Study, sampler: Sampler, size: Floats) -> Floats:
+    """Summed over both arms: one over the effective number of values behind a unit's quantiles."""
+    say = size / (size + sampler.imputer.arm_weight)
+    arms = np.array([[len(donors)] for donors in study.donors])
+    return np.sum(say**2 / size + (1 - say**2) / arms + 1 / sampler.draws, axis=0)

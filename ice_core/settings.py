@@ -1,0 +1,149 @@
+"""The analyst's choices, as small frozen objects that can be compared, cached and saved."""
+
+import math
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+from ice_core.errors import InputError
+
+Adjustment = Literal["learned", "linear", "none"]
+Size = int | str
+LEAST_DRAWS, MOST_DRAWS = 100, 20_000
+
+
+def names(value: Hashable | Sequence[Hashable] | None) -> tuple[Hashable, ...]:
+    """One name, several or none, as a tuple without repeats."""
+    if value is None:
+        return ()
+    return (value,) if isinstance(value, str | Real) else tuple(dict.fromkeys(value))  # type: ignore[arg-type]
+
+
+def _require(holds: bool, message: str) -> None:
+    if not holds:
+        raise InputError(message)
+
+
+def _positive(value: object) -> bool:
+    return isinstance(value, Real) and math.isfinite(value) and float(value) > 0
+
+
+def _ends(size: Size | Sequence[Size]) -> tuple[Size, Size]:
+    if isinstance(size, tuple | list) and len(size) == 2:
+        return size[0], size[1]
+    return size, size  # type: ignore[return-value]
+
+
+def _donors(size: Size, smaller_arm: int) -> int:
+    if isinstance(size, Integral) and size >= 1:
+        return int(size)
+    percent = re.fullmatch(r"\s*(\d+\.?\d*)\s*%\s*", str(size))
+    if percent is None or not 0 < float(percent[1]) <= 100:
+        raise InputError(
+            f"The pool size {size!r} is not understood. Give a count such as 20, or a share such as '10%'."
+        )
+    return max(3, round(float(percent[1]) / 100 * smaller_arm))
+
+
+@dataclass(frozen=True)
+class Matching:
+    """One way to find donors. Give `estimate` several, and each draw picks one in proportion to `prior`."""
+
+    method: str = "predictive_mean"
+    pool: Size | tuple[Size, Size] = "10%"  # A count, a share of the smaller arm, or a range to draw from.
+    subclasses: int | tuple[int, int] = 10
+    covariates: tuple[Hashable, ...] | None = None  # Match on these alone.
+    caliper: float | None = None  # The farthest donor, in SDs of the score or in Mahalanobis distance.
+    distance_weighted: bool = False
+    prior: float = 1.0
+
+    def __post_init__(self) -> None:
+        for field in ("pool", "subclasses"):
+            if isinstance(getattr(self, field), list):
+                object.__setattr__(self, field, tuple(getattr(self, field)))
+        if self.covariates is not None:
+            object.__setattr__(self, "covariates", names(self.covariates))
+        self.pool_range(100)
+        whole = all(isinstance(end, Integral) and end >= 1 for end in _ends(self.subclasses))
+        _require(whole, f"subclasses must be a whole number from 1, or a range of two, not {self.subclasses!r}.")
+        _require(self.caliper is None or _positive(self.caliper), f"The caliper must be above 0, not {self.caliper!r}.")
+        _require(_positive(self.prior), f"The prior weight of a matching must be above 0, not {self.prior!r}.")
+
+    def pool_range(self, smaller_arm: int) -> tuple[int, int]:
+        low, high = sorted(_donors(end, smaller_arm) for end in _ends(self.pool))
+        return low, high
+
+    def subclass_range(self) -> tuple[int, int]:
+        low, high = sorted(int(end) for end in _ends(self.subclasses))
+        return low, high
+
+
+@dataclass(frozen=True)
+class UnitPrior:
+    """A normal prior on one unit's own effect, or on its missing outcome. `unit` is its label in the table's index."""
+
+    unit: Hashable
+    mean: float
+    sd: float
+    on: Literal["effect", "outcome"] = "effect"
+
+    def __post_init__(self) -> None:
+        _require(self.on in ("effect", "outcome"), f"A unit's prior is on 'effect' or 'outcome', not {self.on!r}.")
+        sound = isinstance(self.mean, Real) and math.isfinite(self.mean) and _positive(self.sd)
+        _require(sound, f"The prior for unit {self.unit!r} needs a finite mean and an SD above 0.")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column is."""
+
+    treatment: Hashable
+    outcome: Hashable
+    covariates: tuple[Hashable, ...] = ()
+    treated: tuple[Hashable, ...] = ()
+    control: tuple[Hashable, ...] = ()
+    exact: tuple[Hashable, ...] = ()
+    cluster: Hashable | None = None
+    strata: Hashable | None = None
+    weights: Hashable | None = None
+    dose: bool = False
+    instrument: Hashable | None = None
+    unit: Hashable | None = None
+    time: Hashable | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    """How the missing outcomes are imputed."""
+
+    matching: tuple[Matching, ...] = (Matching(),)
+    adjustment: Adjustment = "learned"
+    as_published: bool = False
+    priors: tuple[UnitPrior, ...] = ()
+    draws: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        known = bool(self.matching) and all(isinstance(matching, Matching) for matching in self.matching)
+        _require(known, "matching takes a method's name, a Matching, or a list of these.")
+        _require(all(isinstance(prior, UnitPrior) for prior in self.priors), "priors takes a list of UnitPrior.")
+        kinds = get_args(Adjustment)
+        _require(self.adjustment in kinds, f"adjustment must be one of {', '.join(kinds)}, not {self.adjustment!r}.")
+        _require(
+            not self.as_published or self.adjustment == "none",
+            "The sampler as published has no adjustment. Leave out adjustment=, or as_published=.",
+        )
+        enough = self.draws is None or (isinstance(self.draws, Integral) and LEAST_DRAWS <= self.draws <= MOST_DRAWS)
+        _require(enough, f"draws must be a whole number from {LEAST_DRAWS} to {MOST_DRAWS:,}, not {self.draws!r}.")
+        _require(isinstance(self.seed, Integral) and self.seed >= 0, "seed must be a whole number from 0.")
+
+
+def checked_rho(rho: float | None, method: Method) -> float | None:
+    """The correlation of a unit's two potential outcomes: a number if fixed, None if anywhere from 0 to 1."""
+    _require(rho is None or (isinstance(rho, Real) and 0 <= rho <= 1), f"rho must lie from 0 to 1, not {rho!r}.")
+    if method.as_published:
+        _require(not rho, "The sampler as published takes rho to be 0. Leave out rho=, or as_published=.")
+        return 0.0
+    return rho
