@@ -1,3 +1,23 @@
-from ice_core.fit import estimate
-from ice_core.errors import InputError
-from ice_core.settings import Matching
+"""Individual causal effects by matching and Bayesian imputation. docs/api.md is the reference."""
+
+from ice_core.comparison import compare
+from ice_core.data.reading import read_table
+from ice_core.effects.estimates import Estimate, Range
+from ice_core.errors import Cancelled, InputError, StudyWarning
+from ice_core.estimation import estimate
+from ice_core.fit import Fit
+from ice_core.settings import Matching, UnitPrior
+
+__all__ = [
+    "Cancelled",
+    "Estimate",
+    "Fit",
+    "InputError",
+    "Matching",
+    "Range",
+    "StudyWarning",
+    "UnitPrior",
+    "compare",
+    "estimate",
+    "read_table",
+]

@@ -1,77 +1,169 @@
-"""The public face: `estimate`, and the `Fit` that answers questions."""
+"""A finished analysis. Its methods are thin: the logic lives in `effects` and `checks`."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ice_core.arrays import Bools, Floats
-from ice_core.data.study import Study, build_study
-from ice_core.effects import units as unit_answers
-from ice_core.effects.averages import CorrectedAverages
+from ice_core.checks.versions import Versions, check_versions
+from ice_core.data.columns import is_number, numbers
+from ice_core.data.study import Study
+from ice_core.effects import new_units, trends
+from ice_core.effects.averages import Averages
 from ice_core.effects.distribution import Distribution
 from ice_core.effects.donors import donors_of
 from ice_core.effects.estimates import Estimate, Range
 from ice_core.effects.groups import Mask, members, refuse_outcome_group
-from ice_core.effects.plain_averages import PlainAverages
-from ice_core.matching.matcher import matchable
-from ice_core.sampler.posterior import Posterior, sample_posterior
-from ice_core.settings import Adjustment, Matching, Method, Roles, UnitPrior, checked_rho, names
-from ice_core.work import Progress, Work, one_blas_thread
+from ice_core.effects.risks import Risks, risks
+from ice_core.effects.two_stage import TwoStage
+from ice_core.effects.units import directions, expected_effects, own_effects, unit_draws
+from ice_core.errors import InputError
+from ice_core.sampler.posterior import Posterior
+from ice_core.settings import Method, checked_rho
+from ice_core.work import one_blas_thread
 
-Names = Hashable | Sequence[Hashable] | None
 
-
+@dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    def __init__(self, posterior, rho):
-        self.posterior, self.rho, self.study = posterior, rho, posterior.study
-        self.av = (PlainAverages if posterior.method.adjustment == "none" else CorrectedAverages)(posterior)
+    """With an instrument, every answer is about the instrument's effect, except `compliers` and `two_stage`."""
 
-    def units(self, level=0.95):
-        p = self.posterior
-        own = unit_answers.own_effects(p.missing, self.rho or 0.0, level)
+    averages: Averages
+    rho: float | None = None  # None stands for anywhere from 0 to 1.
+    uptake: Averages | None = None
+
+    def __repr__(self) -> str:
+        study, label = self.study, ", as published" if self.method.as_published else ""
+        return f"<Fit of '{study.arms.column}' on '{study.roles.outcome}', {study.estimated.sum():,} units{label}>"
+
+    @property
+    def posterior(self) -> Posterior:
+        return self.averages.posterior
+
+    @property
+    def study(self) -> Study:
+        return self.posterior.study
+
+    @property
+    def method(self) -> Method:
+        return self.posterior.method
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """Rows of the table that were not used, by reason."""
+        return dict(self.study.left_out)
+
+    @property
+    def outcome_type(self) -> str:
+        return self.posterior.missing.family.name
+
+    def models(self) -> dict[str, float]:
+        """The weight that the data gave each family of models for the effect. Empty with no adjustment."""
+        each = [] if self.method.adjustment == "none" else [model.outcome.favoured() for model in self.posterior.models]
+        return pd.DataFrame(each).fillna(0).mean().sort_values(ascending=False).to_dict()
+
+    def with_rho(self, rho: float | None) -> "Fit":
+        """The same fit with rho fixed, or freed again. Units and their distribution follow; averages stay."""
+        return replace(self, rho=checked_rho(rho, self.method))
+
+    def units(self, level: float = 0.95) -> pd.DataFrame:
+        """One row a unit: its own effect, and the effect expected for units like it."""
+        missing = self.posterior.missing
+        own = own_effects(missing, self.rho or 0.0, level)
         del own["p_negative"]
-        return self.study.in_table_order(own | unit_answers.expected_effects(p.predictions, p.missing.family, level))
+        return self.study.frame(own | expected_effects(self.posterior.predictions, missing.family, level))
 
-    def _g(self, group):
-        if group is None:
-            return self.av.draws(np.ones(len(self.study), bool))
-        g = members(self.study, group)
-        m = self.posterior.missing
-        refuse_outcome_group(self.study, g, m.sign * (m.observed - m.mean - m.shift))
-        return self.av.draws(g)
+    def verdicts(self, level: float = 0.95) -> pd.DataFrame:
+        """One row a unit: whether its effect is clearly up (1) or down (-1), its chances, and whether it has support."""
+        missing = self.posterior.missing
+        own = own_effects(missing, self.rho or 0.0, level)
+        chances = {name: own[name] for name in ("p_positive", "p_negative")}
+        chances["p_zero"] = np.clip(1 - own["p_positive"] - own["p_negative"], 0, 1).round(12)
+        supported = self.posterior.predictions.isolation == 0
+        return self.study.frame({"direction": directions(missing, self.rho, level), **chances, "supported": supported})
 
-    def average(self, group=None, level=0.95):
-        return Estimate.of(*self._g(group), level)
+    def unit_draws(self, unit: Hashable, count: int = 2000) -> Floats:
+        """Draws from the posterior of one unit's own effect."""
+        rng = self.posterior.work.rng("unit draws")
+        return unit_draws(self.posterior.missing, self.study.unit_at(unit), self.rho or 0.0, count, rng)
 
-    def difference(self, a, b, level=0.95):
-        a, b = self._g(a), self._g(b)
-        return Estimate.of(a[0] - b[0], a[1] - b[1], level)
+    def donors(self, unit: Hashable) -> pd.DataFrame:
+        return donors_of(self.posterior, self.study.unit_at(unit))
 
-    def share_negative(self):
-        return Distribution(self.posterior.missing, self.study.weight, self.rho, 0.95).share(-1)
+    def _group(self, mask: Mask | None) -> Bools:
+        if mask is None:
+            return self.study.estimated
+        group, missing = members(self.study, mask), self.posterior.missing
+        refuse_outcome_group(self.study, group, missing.sign * (missing.observed - missing.shift - missing.mean))
+        return group & self.study.estimated
 
+    @one_blas_thread()
+    def average(self, group: Mask | None = None, level: float = 0.95) -> Estimate:
+        """The average effect over all units, or over those that a boolean Series on the table picks."""
+        return Estimate.of(*self.averages.draws(self._group(group)), level)
 
-def estimate(
-    table,
-    treatment,
-    outcome,
-    covariates=(),
-    matching=None,
-    adjustment=None,
-    as_published=False,
-    draws=None,
-    seed=0,
-    threads=None,
-):
-    method = Method(
-        (matching or Matching(),), adjustment or ("none" if as_published else "learned"), as_published, (), draws, seed
-    )
-    work = Work(seed, threads)
-    with one_blas_thread():
-        study = matchable(
-            build_study(table, Roles(treatment, outcome, names(covariates)), work.rng("order")), method.matching, work
-        )
-        return Fit(sample_posterior(study, method, work), checked_rho(None, method))
+    def difference(self, a: Mask, b: Mask, level: float = 0.95) -> Estimate:
+        """Group a's average less group b's. Its `p_positive` is P(A > B)."""
+        first, second = self.average(a), self.average(b)
+        return Estimate.of(first.mean - second.mean, first.draws - second.draws, level)
+
+    @one_blas_thread()
+    def along(self, name: Hashable, level: float = 0.95) -> pd.DataFrame:
+        """A smooth of the average effect along a numeric column, with its band."""
+        values = self.study.values(name)
+        if not is_number(values) or name == self.study.roles.outcome or values[self.study.estimated].isna().all():
+            raise InputError(f"Effects can be traced along a numeric column other than the outcome, not '{name}'.")
+        return trends.along(self.averages, numbers(values), level)
+
+    def distribution(self, level: float = 0.95) -> Distribution:
+        units = np.flatnonzero(self.study.estimated)
+        return Distribution(self.posterior.missing, self.study.weight, units, self.rho, level)
+
+    def share_positive(self, level: float = 0.95) -> Range:
+        return self.distribution(level).share(1)
+
+    def share_negative(self, level: float = 0.95) -> Range:
+        return self.distribution(level).share(-1)
+
+    def quantiles(self, levels: Sequence[float] = (0.1, 0.25, 0.5, 0.75, 0.9), level: float = 0.95) -> pd.DataFrame:
+        """Quantiles of the units' own effects, each as a range."""
+        at = np.atleast_1d(levels).tolist()
+        return pd.DataFrame(self.distribution(level).quantiles(at), index=pd.Index(at, name="quantile"))
+
+    def spread(self, level: float = 0.95) -> Range:
+        """The standard deviation of the units' own effects."""
+        return self.distribution(level).spread()
+
+    @one_blas_thread()
+    def risks(self, group: Mask | None = None, level: float = 0.95) -> Risks:
+        return risks(self.averages, self._group(group), level)
+
+    @one_blas_thread()
+    def dose_response(self, level: float = 0.95) -> trends.DoseResponse:
+        return trends.dose_response(self.averages, level)
+
+    @one_blas_thread()
+    def by_event_time(self, level: float = 0.95) -> pd.DataFrame:
+        return trends.by_event_time(self.averages, level)
+
+    def two_stage(self) -> TwoStage:
+        if self.uptake is None:
+            raise InputError("Compliers are defined by an instrument. Pass instrument= to estimate().")
+        return TwoStage(self.uptake, self.averages)
+
+    @one_blas_thread()
+    def compliers(self, group: Mask | None = None, level: float = 0.95, *, monotone: bool = True) -> Estimate:
+        """The effect among compliers, per unit of treatment."""
+        stages, units = self.two_stage(), self._group(group)
+        stages.refuse_uptake_group(units)
+        return stages.compliers(units, level, monotone=monotone)
+
+    def predict(self, table: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
+        """Expected effects for new units, and whether the study has units like each."""
+        return new_units.predict(self.posterior, table, level)
+
+    @one_blas_thread()
+    def versions(self, column: Hashable) -> Versions:
+        """Whether the versions of treatment that a column names differ in effect."""
+        return check_versions(self.posterior, column)

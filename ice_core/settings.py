@@ -113,6 +113,19 @@ class Roles:
     unit: Hashable | None = None
     time: Hashable | None = None
 
+    @property
+    def is_panel(self) -> bool:
+        return self.unit is not None
+
+    @property
+    def is_dose(self) -> bool:
+        """Whether the sampler's own treatment is an amount. With an instrument, that is the instrument."""
+        return self.dose and self.instrument is None
+
+    @property
+    def clustered_by(self) -> Hashable | None:
+        return self.unit if self.cluster is None else self.cluster
+
 
 @dataclass(frozen=True)
 class Method:

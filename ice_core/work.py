@@ -45,6 +45,11 @@ class Work:
         part.report(0.0)
         return part
 
+    def split(self, items: Sequence[Item]) -> Iterator[tuple[Item, "Work"]]:
+        """Each item in turn, with an equal stretch of this stage."""
+        for done, item in enumerate(items):
+            yield item, self.stage(done / len(items), (done + 1) / len(items))
+
     def silent(self) -> "Work":
         """The same streams and threads without the caller's callbacks, for a result to keep."""
         return Work(self.seed, self.threads)
@@ -70,10 +75,6 @@ class Work:
             for done, result in enumerate((pool.map if threads > 1 else map)(checked, items), 1):
                 self.report(done / len(items))
                 yield result
-
-    def each(self, job: Callable[[Item], object], items: Sequence[Item]) -> None:
-        for _ in self.map(job, items):
-            pass
 
 
 @cache

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ice_core.arrays import Floats
-from ice_core.data.columns import categories, column, is_number, level_name, spelling, yes_level
+from ice_core.data.columns import categories, column, is_number, level_name, numbers, spelling, yes_level
 from ice_core.errors import InputError, Question
+from ice_core.settings import Roles
 
 MOST_ARMS = 12
 OTHER_ARM = -1.0
@@ -19,6 +20,32 @@ class Arms:
     column: Hashable
     control: str
     treated: str
+    amount: bool = False
+
+
+def read_treatment(table: pd.DataFrame, roles: Roles) -> tuple[Floats, Arms]:
+    """What each row received: an arm as `read_arms` gives it, or an amount."""
+    values = column(table, roles.treatment)
+    instrumented_amount = (
+        roles.instrument is not None and not roles.treated and is_number(values) and values.nunique() > 2
+    )
+    if not roles.dose and not instrumented_amount:
+        return read_arms(table, roles.treatment, roles.treated, roles.control)
+    if not is_number(values):
+        raise InputError(f"'{roles.treatment}' holds text, so it cannot be a dose. Compare its levels as arms instead.")
+    return numbers(values), Arms(roles.treatment, "one unit less", "the amount received", amount=True)
+
+
+def read_instrument(table: pd.DataFrame, name: Hashable, uptake: Floats) -> tuple[Floats, Arms]:
+    """The instrument as two arms, the treated one being that with the higher uptake."""
+    codes, levels = categories(column(table, name))
+    if len(levels) != 2:
+        raise InputError(
+            f"The instrument '{name}' has {len(levels):,} value(s) and needs two. Cut it at a threshold, or merge levels."
+        )
+    known = (codes >= 0) & ~np.isnan(uptake)
+    means = np.bincount(codes[known], uptake[known], 2) / np.maximum(np.bincount(codes[known], minlength=2), 1)
+    return read_arms(table, name, (levels[int(means[1] >= means[0])],), ())
 
 
 def read_arms(

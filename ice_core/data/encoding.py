@@ -20,7 +20,7 @@ class Covariate:
     """One column of the table, and how it becomes columns of the matrix."""
 
     name: Hashable
-    levels: tuple[str, ...] | None  # None for a number.
+    levels: tuple[str, ...] | None  # None for a number. Of two levels, only the second has a column.
     centre: Floats
     spread: Floats
 
@@ -30,11 +30,15 @@ class Covariate:
             if not is_number(values) and values.notna().any():
                 raise InputError(f"'{self.name}' holds text here but numbers in the study. Make it numeric.")
             return numbers(values)[:, None]
+        indicators = np.eye(len(self.levels) + 2, len(self.levels), dtype=np.float32)[:, -len(self.centre) :]
+        indicators[-1] = np.nan
+        return indicators[self.positions(values)]
+
+    def positions(self, values: pd.Series) -> Ints:
+        """Each row's place among the levels: one past them for an unknown level, -1 for a blank."""
         codes, found = categories(values)
-        indicators = np.array([[spelling(level) == known for known in self.levels] for level in found], np.float32)
-        return np.vstack([indicators.reshape(-1, len(self.levels)), np.full(len(self.levels), np.nan, np.float32)])[
-            codes
-        ]
+        place = {level: k for k, level in enumerate(self.levels or ())}
+        return np.array([*(place.get(spelling(level), len(place)) for level in found), -1])[codes]
 
 
 @dataclass(frozen=True)
@@ -55,16 +59,26 @@ class Encoder:
             at += raw.shape[1]
         return x
 
+    def unknown_level(self, table: pd.DataFrame) -> Floats:
+        """1 in rows with a category that the study never saw, else 0."""
+        found = np.zeros(len(table))
+        for covariate in self.covariates:
+            if covariate.levels is not None:
+                found[covariate.positions(column(table, covariate.name)) == len(covariate.levels)] = 1
+        return found
+
 
 def blank(values: pd.Series) -> Bools:
     return np.isnan(numbers(values)) if is_number(values) else categories(values)[0] < 0
 
 
-def fit_encoder(table: pd.DataFrame, names: Sequence[Hashable], rows: Ints) -> Encoder:
+def fit_encoder(table: pd.DataFrame, names: Sequence[Hashable], as_levels: Sequence[Hashable], rows: Ints) -> Encoder:
     """Constant columns are passed over. The order is by name, so that the caller's order changes nothing."""
     if len(names) > MOST_COLUMNS:
         raise InputError(f"{len(names):,} covariates are past the limit of {MOST_COLUMNS}. Choose fewer.")
-    found = (_covariate(column(table, name).iloc[rows]) for name in sorted(names, key=str))
+    found = (
+        _covariate(column(table, name).iloc[rows], name in as_levels) for name in sorted({*names, *as_levels}, key=str)
+    )
     encoder = Encoder(tuple(covariate for covariate in found if covariate is not None))
     width, most = len(encoder.sources), min(MOST_COLUMNS, MOST_CELLS // len(rows))
     if width > most:
@@ -76,8 +90,8 @@ def fit_encoder(table: pd.DataFrame, names: Sequence[Hashable], rows: Ints) -> E
     return encoder
 
 
-def _covariate(values: pd.Series) -> Covariate | None:
-    if is_number(values):
+def _covariate(values: pd.Series, as_levels: bool) -> Covariate | None:
+    if is_number(values) and not as_levels:
         known = numbers(values)
         known = known[~np.isnan(known)]
         if not len(known) or known.min() == known.max():
@@ -92,7 +106,7 @@ def _covariate(values: pd.Series) -> Covariate | None:
     share = counts[kept] / counts.sum()
     # A rare level is not stretched to unit variance: its few rows would then be far from everyone.
     spread = np.maximum(np.sqrt(share * (1 - share)), 0.2)
-    return Covariate(values.name, tuple(spelling(level) for level in levels[kept]), share, spread)
+    return Covariate(values.name, tuple(spelling(level) for level in levels), share, spread)
 
 
 def _refuse_many_levels(values: pd.Series, levels: list[Hashable], counts: Ints) -> None:

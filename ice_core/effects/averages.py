@@ -1,97 +1,141 @@
 """A group's average effect: the models' answer, corrected by residuals weighted to stand for the group."""
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtri, expit
+from scipy.special import expit
 
-from ice_core.arrays import Bools, Floats
+from ice_core.arrays import Bools, Floats, Ints
+from ice_core.data.study import Study
+from ice_core.effects.residual_noise import Side, effective_cells, residual_noise, student
+from ice_core.models.bootstrap import Bootstrap
 from ice_core.models.logistic import fit_logistic
+from ice_core.models.two_way import TwoWay
 from ice_core.sampler.adjustment import Adjustment
+from ice_core.sampler.panel import PanelModel
 from ice_core.sampler.posterior import Posterior
+from ice_core.sampler.sweep import MOST_CELLS
 
-PRIOR_CELLS = 2  # A small group's residual variance is topped up as if this many of the whole arm's joined it.
 MOST_MEMBERSHIP_ROWS = 50_000
+LEAST_UNITS = 3
+
+Drawn = tuple[float, Floats]  # A posterior mean, and draws that are NaN where no interval can be had.
 
 
-@dataclass(frozen=True)
-class Side:
-    """One weighted mean of residuals."""
-
-    weights: Floats  # (n,), summing to 1 or -1
-    pool: Bools  # (n,), the units that could have served
-
-
-class CorrectedAverages:
+class Averages:
     def __init__(self, posterior: Posterior) -> None:
-        self.study, self.bootstrap, self.work = posterior.study, posterior.bootstrap, posterior.work
-        self.adjustment = posterior.adjustment
+        self.posterior, self.study, self.bootstrap = posterior, posterior.study, posterior.bootstrap
+
+    def draws(self, group: Bools) -> Drawn:
+        mean, draws = self._plain(group) if self.posterior.method.adjustment == "none" else self._corrected(group)
+        too_few = cells_in(self.bootstrap, group) < 2 or group.sum() < LEAST_UNITS
+        return mean, np.full_like(draws, np.nan) if too_few and not self.posterior.method.as_published else draws
+
+    def _corrected(self, group: Bools) -> Drawn:
+        rng, each = self.posterior.work.rng("group", zlib.crc32(np.packbits(group))), []
+        for model in self.posterior.models:
+            if isinstance(model, PanelModel):
+                each.append(panel_average(self.study, self.bootstrap, model.untreated, model.residual, group, rng))
+            else:
+                each.append(_doubly_robust(self.study, self.bootstrap, model, group, rng))
+        means, count = np.array([mean for mean, _ in each]), len(each)
+        # Rubin's rule: each draw takes one completion of the blanks, and their few means stand for all.
+        between = (means - means.mean()) * np.sqrt((count + 1) / max(count - 1, 1))
+        turn = np.arange(self.bootstrap.draws) % count
+        noise = between[turn] + np.array([noise for _, noise in each])[turn, np.arange(len(turn))]
+        return float(means.mean()), means.mean() + noise - noise.mean()
+
+    def _effects(self) -> Iterator[tuple[Ints, Floats]]:
+        """Units, and their effects (draws, units) as the procedure gives them."""
+        study, posterior = self.study, self.posterior
+        for block, _ in posterior.sampler.sweep(posterior.work):
+            # The paper averages imputed outcomes. With shared weights, their noise would count twice.
+            missing = block.outcome if posterior.method.as_published or block.centre is None else block.centre
+            wanted = np.flatnonzero(study.w[block.units] != block.arm)
+            observed = (study.y[block.units][wanted] - study.y.mean()).astype(np.float32)
+            yield wanted + block.units.start, (2 * block.arm - 1) * (missing[:, wanted] - observed)
 
     @cached_property
-    def _luck(self) -> Floats:
-        """Each draw's place in the distribution of the variance estimate's error."""
-        return (self.work.rng("variance").permutation(self.bootstrap.draws) + 0.5) / self.bootstrap.draws
+    def _kept_effects(self) -> list[tuple[Ints, Floats]] | None:
+        """The draws are repeatable, so a table too large to keep them for is swept again for each group."""
+        return list(self._effects()) if len(self.study) * self.posterior.sampler.draws <= MOST_CELLS else None
 
-    def draws(self, group: Bools) -> tuple[float, Floats]:
-        study, model = self.study, self.adjustment
-        target = study.weight * group / (study.weight @ group)
-        sides = [self._side(model, group, arm) for arm in (0, 1)]
-        signed = sum(side.weights for side in sides)
-        mean = float(target @ model.held_out.effect + signed @ model.held_out.residual)
-        if self._cells(group) < 2 + (study.roles.cluster is None):
-            return mean, np.full(self.bootstrap.draws, np.nan)
-        rng = self.work.rng("group", zlib.crc32(np.packbits(group)))
-        chance = expit(model.log_odds)
-        # What the weights leave unbalanced still rests on the model, and keeps the model's doubt.
-        unbalanced = np.stack([-signed, target - signed * (study.w - chance)])
-        noise = self._residual_noise(model.held_out.residual, sides, rng) + model.outcome.doubt(
-            model.x, chance, unbalanced, rng
-        )
-        return mean, mean + noise - noise.mean()
+    def _plain(self, group: Bools) -> Drawn:
+        published, bootstrap, total, mass = self.posterior.method.as_published, self.bootstrap, 0.0, 0.0
+        for units, effects in self._kept_effects or self._effects():
+            inside = np.flatnonzero(group[units])
+            weights = np.ones((1, len(inside))) if published else bootstrap.weights[bootstrap.cell[units[inside]]].T
+            total, mass = total + (weights * effects[:, inside]).sum(1, dtype=float), mass + weights.sum(1, dtype=float)
+        draws = np.asarray(total / mass)
+        if published:
+            return float(draws.mean()), draws
+        cells = min(effective_cells(bootstrap, 1.0 * side) for side in (group, self.study.w == 0, self.study.w == 1))
+        noise = (draws - draws.mean()) * np.sqrt((cells + 1) / (cells - 1)) * student(bootstrap, 2 * (cells - 1))
+        return float(draws.mean()), draws.mean() + noise - noise.mean()
 
-    def _cells(self, units: Bools) -> int:
-        return int(np.count_nonzero(np.bincount(self.bootstrap.cell[units])))
 
-    def _side(self, model: Adjustment, group: Bools, arm: int) -> Side:
-        study, sign = self.study, 2 * arm - 1
-        pool = study.w == arm
-        chance = np.maximum(expit(sign * model.log_odds), 1e-6)
-        if self._cells(group & pool) < 2:
-            raw = pool * self._membership(model, group, 1 - chance, ~pool) / chance
-        elif self._cells(group & ~pool) < 2:
-            raw = 1.0 * (group & pool)
-        else:
-            raw = (group & pool) / chance
-        # Truncation at the root of the count keeps any one unit from deciding the answer.
-        used = raw > 0
-        raw = np.minimum(raw, np.mean(raw[used]) * max(np.sqrt(used.sum()) / 2, 2)) * study.weight
-        return Side(sign * raw / raw.sum(), pool)
+def cells_in(bootstrap: Bootstrap, units: Bools) -> int:
+    return int(np.count_nonzero(np.bincount(bootstrap.cell[units])))
 
-    def _membership(self, model: Adjustment, group: Bools, in_home: Floats, home: Bools) -> Floats:
-        """P(in the group | x), for a group that lies in one arm."""
-        if group[home].all() or not group[home].any():
-            return in_home
-        rows = np.flatnonzero(home)[:MOST_MEMBERSHIP_ROWS]
-        return in_home * expit(fit_logistic(model.x[rows], 1.0 * group[rows], shrink=True).log_odds(model.x))
 
-    def _residual_noise(self, residual: Floats, sides: list[Side], rng: np.random.Generator) -> Floats:
-        """How the shared weights move the residual means, with Student's allowance for few cells."""
-        totals, variances, freedoms, shortfall = 0.0, [], [], 0.0
-        for side in sides:
-            mass = self.bootstrap.totals(np.abs(side.weights))
-            cells = max(mass.sum() ** 2 / (mass @ mass), 1.5)
-            centred = residual - np.abs(side.weights) @ residual / mass.sum()
-            part = self.bootstrap.totals(side.weights * centred) * np.sqrt(cells / (cells - 1))
-            typical = side.weights @ side.weights * residual[side.pool].var()
-            shortfall += max(typical - part @ part, 0) * PRIOR_CELLS / (cells - 1 + PRIOR_CELLS)
-            totals = totals + part
-            variances.append(max(part @ part, typical) + 1e-300)
-            freedoms.append(cells - 1)
-        share = np.array(variances) / np.sum(variances)
-        freedom = 1 / np.sum(share**2 / freedoms)
-        noise = self.bootstrap.deviations(np.asarray(totals)) + np.sqrt(shortfall) * rng.normal(
-            size=self.bootstrap.draws
-        )
-        return noise * np.sqrt(max(freedom, 2) / chdtri(max(freedom, 2), self._luck))
+def _target(study: Study, group: Bools) -> Floats:
+    return study.weight * group / (study.weight @ group)
+
+
+def _doubly_robust(
+    study: Study, bootstrap: Bootstrap, model: Adjustment, group: Bools, rng: np.random.Generator
+) -> Drawn:
+    """The mean, and each draw's departure from it."""
+    target = _target(study, group)
+    sides = (
+        _dose_sides(model, target) if model.step else [_arm_side(study, bootstrap, model, group, arm) for arm in (0, 1)]
+    )
+    signed = np.sum([side.weights for side in sides], axis=0)
+    # What the weights leave unbalanced still rests on the model, and keeps the model's doubt.
+    unbalanced = np.stack([-signed, target - signed * (model.w - model.centre)])
+    noise = residual_noise(model.residual, sides, bootstrap, study.stratum, rng)
+    noise += model.outcome.doubt(model.x, model.centre, unbalanced, rng)
+    per_unit = model.step or 1
+    return float(target @ model.effect + signed @ model.residual) * per_unit, noise * per_unit
+
+
+def _dose_sides(model: Adjustment, target: Floats) -> list[Side]:
+    """The slope of the residuals on the part of the dose that the covariates do not explain."""
+    surprise = model.w - model.centre
+    within = surprise - target @ surprise
+    if target @ within**2 < 1e-3 * surprise.var():  # A group at one dose has no slope of its own to correct by.
+        target, within = np.full(len(target), 1 / len(target)), surprise - surprise.mean()
+    return [Side(target * within / (target @ within**2), np.ones(len(target), bool))]
+
+
+def _arm_side(study: Study, bootstrap: Bootstrap, model: Adjustment, group: Bools, arm: int) -> Side:
+    pool = study.w == arm
+    chance = np.clip(model.centre if arm else 1 - model.centre, 1e-6, 1 - 1e-6)
+    inside, opposite = (cells_in(bootstrap, group & side) for side in (pool, ~pool))
+    if inside < min(2, opposite):
+        raw = pool * _membership(model, group, ~pool) * (1 - chance) / chance
+    else:
+        raw = (group & pool) / (chance if opposite >= min(2, inside) else 1.0)
+    # Truncation at half the root of the count keeps any one unit from deciding the answer.
+    used = raw > 0
+    raw = np.minimum(raw, np.mean(raw[used]) * max(np.sqrt(used.sum()) / 2, 2)) * study.weight
+    return Side((2 * arm - 1) * raw / raw.sum(), pool)
+
+
+def _membership(model: Adjustment, group: Bools, home: Bools) -> Floats | float:
+    """P(in the group | x, in its home arm)."""
+    if group[home].all():
+        return 1.0
+    rows = np.flatnonzero(home)[:MOST_MEMBERSHIP_ROWS]
+    return expit(fit_logistic(model.x[rows], 1.0 * group[rows], shrink=True).log_odds(model.x).astype(float))
+
+
+def panel_average(
+    study: Study, bootstrap: Bootstrap, untreated: TwoWay, residual: Floats, group: Bools, rng: np.random.Generator
+) -> Drawn:
+    """The mean gap from the rows' predicted untreated outcomes, and each draw's departure from it."""
+    target, gap = _target(study, group), study.y - untreated.predicted
+    sides = [Side(target, ~untreated.used), Side(-untreated.influence(target), untreated.used)]
+    return float(target @ gap), residual_noise(np.where(untreated.used, gap, residual), sides, bootstrap, None, rng)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from ice_core.arrays import Floats
+from ice_core.arrays import Floats, Ints
 from ice_core.effects.estimates import Range, tail
 from ice_core.effects.units import chances
 from ice_core.errors import InputError
@@ -21,10 +21,10 @@ SIMULATED = 60_000
 
 
 class Distribution:
-    def __init__(self, missing: MissingOutcomes, weight: Floats, rho: float | None, level: float) -> None:
-        self.missing, self.weight = missing.take(slice(MOST_UNITS)), weight[:MOST_UNITS] / weight[:MOST_UNITS].sum()
+    def __init__(self, missing: MissingOutcomes, weight: Floats, units: Ints, rho: float | None, level: float) -> None:
+        self.sampled, units = len(units) > MOST_UNITS, units[:MOST_UNITS]
+        self.missing, self.weight = missing.take(units), weight[units] / weight[units].sum()
         self.rhos, self.z = RHOS if rho is None else (rho,), float(-ndtri(tail(level)))
-        self.sampled = len(weight) > MOST_UNITS
 
     def _moved(self) -> Iterator[tuple[int, Floats, Score]]:
         """Scores with all effects moved down (-1) or up (1), at each rho."""

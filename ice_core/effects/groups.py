@@ -30,7 +30,7 @@ def members(study: Study, mask: Mask) -> Bools:
 
 def refuse_outcome_group(study: Study, group: Bools, own_effect: Floats) -> None:
     """Picking units by their outcome picks them by their noise, which would come out as an effect."""
-    if not group.any():
+    if not (group & study.estimated).any():
         raise InputError("The group holds none of the units analysed. Widen its conditions.")
     if group.all() or not any(_cut_on(values, group, study.arm) for values in (study.y, own_effect)):
         return

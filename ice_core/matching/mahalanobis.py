@@ -7,23 +7,18 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ice_core.arrays import Floats, Ints, blocks, kernel
-from ice_core.errors import InputError
 from ice_core.matching.pools import START, STOP, Lists, Pools, Space, count_below, draw_sizes, widen_to_ties
 from ice_core.settings import Matching
 
 MOST_UNITS = 50_000  # Every pair is compared, a block at a time, so time grows with the square.
 CELLS_PER_TASK = 250_000
+APART = 1e6  # The distance between strata, beyond any caliper.
 
 
 class Mahalanobis:
     title = "Mahalanobis distance"
 
     def __init__(self, space: Space, matching: Matching, rounds: Ints, rng: np.random.Generator) -> None:
-        if len(space.w) > MOST_UNITS:
-            raise InputError(
-                f"Mahalanobis matching takes up to {MOST_UNITS:,} units, and this study has {len(space.w):,}. "
-                "Match on the predictive mean or the propensity score instead."
-            )
         self.space, self.matching, self.rounds = space, matching, rounds
         self.sizes = draw_sizes(space, matching, len(rounds), rng)
         self.points = whiten(space.x)
@@ -43,7 +38,7 @@ class Mahalanobis:
         donors, stratum = self.space.donors[arm], self.space.stratum
         # Rounded, so that donors who are equally far tie exactly.
         distance = cdist(self.points[units], self.points[donors]).round(5)
-        distance[stratum[units, None] != stratum[donors]] = np.inf
+        distance[stratum[units, None] != stratum[donors]] += APART
         return distance
 
     def _pools(self, arm: int, units: slice) -> Pools:
@@ -51,9 +46,9 @@ class Mahalanobis:
         order = distance.argsort(1)
         ranked = np.take_along_axis(distance, order, 1)
         edge = ranked[:, [min(self.sizes.max(), ranked.shape[1]) - 1]]
-        width = int((ranked <= np.minimum(edge, 1e300)).sum(1).max())
+        width = int((ranked <= edge).sum(1).max())
         position, members = ranked[:, :width].ravel(), self.space.donors[arm][order[:, :width]].ravel()
-        bounds = _closest(position, width, self.sizes, self.matching.caliper or 1e300)
+        bounds = _closest(position, width, self.sizes, min(self.matching.caliper or np.inf, APART / 2))
         span = np.tile([0, len(members)], (len(self.rounds), 1))
         origin, weighted = np.zeros(bounds.shape[:2]), self.matching.distance_weighted
         return Pools(units, self.rounds, Lists(members.astype(np.int32), position, origin, bounds, span, weighted))

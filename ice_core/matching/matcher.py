@@ -8,7 +8,7 @@ import numpy as np
 from ice_core.arrays import Floats, Ints
 from ice_core.data.study import Study
 from ice_core.errors import InputError
-from ice_core.matching.mahalanobis import Mahalanobis
+from ice_core.matching.mahalanobis import MOST_UNITS, Mahalanobis
 from ice_core.matching.pools import Pools, Procedure, Space, donor_shares, pool_sizes
 from ice_core.matching.predictive_mean import PredictiveMean
 from ice_core.matching.propensity_score import PropensityScore
@@ -34,11 +34,10 @@ OUTSIDE_CALIPER = "no donor within the caliper"
 class Matcher:
     """Steps 1 and 2 of the sampler for every round: a procedure from the prior, then its parameters."""
 
-    def __init__(self, study: Study, matchings: Sequence[Matching], rounds: int, work: Work) -> None:
+    def __init__(self, study: Study, space: Space, matchings: Sequence[Matching], rounds: int, work: Work) -> None:
         prior = np.array([matching.prior for matching in matchings], float)
         chosen = work.rng("procedure").choice(len(prior), rounds, p=prior / prior.sum())
-        space = make_space(study)
-        self.size, self.rounds, self.donors = len(study), rounds, space.donors
+        self.size, self.rounds = len(study), rounds
         self.procedures = [
             _procedure(study, space, matchings[k], np.flatnonzero(chosen == k), work.rng("parameters", k))
             for k in np.unique(chosen).tolist()
@@ -57,9 +56,12 @@ class Matcher:
         return total / self.rounds
 
 
-def make_space(study: Study) -> Space:
-    y = (study.y - study.y.mean()) / study.y.std()
-    return Space(study.x.astype(float), study.w, y, study.donors, study.groups(*study.roles.exact))
+def make_space(study: Study, past: Floats | None = None) -> Space:
+    """In a panel, donors come from the same period, and each unit's level in its `past` is matched on too."""
+    y, x, exact = (study.y - study.y.mean()) / study.y.std(), study.x.astype(float), study.roles.exact
+    if past is not None:
+        x, exact = np.column_stack([x, (past - past.mean()) / study.y.std()]), (study.roles.time,)
+    return Space(x, study.w, y, study.donors, study.groups(*exact))
 
 
 def check_matchings(study: Study, matchings: Sequence[Matching]) -> None:
@@ -71,20 +73,26 @@ def check_matchings(study: Study, matchings: Sequence[Matching]) -> None:
                 f"The method {matching.method!r} has no distance, so it takes no caliper and no distance weights. "
                 f"Leave them out, or choose from {', '.join(WITH_POOL_SIZE)}."
             )
+        if matching.method == "mahalanobis" and len(study) > MOST_UNITS:
+            raise InputError(
+                f"Mahalanobis matching takes up to {MOST_UNITS:,} units, and this study has {len(study):,}. "
+                "Match on the predictive mean or the propensity score instead."
+            )
         if strangers := [name for name in matching.covariates or () if name not in study.roles.covariates]:
             raise InputError(f"'{strangers[0]}' is matched on but is no covariate. Add it to the covariates.")
 
 
 def _procedure(study: Study, space: Space, matching: Matching, rounds: Ints, rng: np.random.Generator) -> Procedure:
     if matching.covariates is not None:
-        space = replace(space, x=space.x[:, [name in matching.covariates for name in study.encoder.sources]])
+        unwanted = [k for k, name in enumerate(study.encoder.sources) if name not in matching.covariates]
+        space = replace(space, x=np.delete(space.x, unwanted, axis=1))
     return PROCEDURES[matching.method](space, matching, rounds, rng)
 
 
 def matchable(study: Study, matchings: Sequence[Matching], work: Work) -> Study:
     """The study without units that some procedure cannot match, so that every draw is about the same units."""
     check_matchings(study, matchings)
-    study = _in_mixed_strata(study, NO_EXACT_MATCH)
+    study = study.keep_mixed(study.groups(*study.roles.exact), NO_EXACT_MATCH)
     with_caliper = [matching for matching in matchings if matching.caliper is not None]
     if not with_caliper:
         return study
@@ -96,9 +104,3 @@ def matchable(study: Study, matchings: Sequence[Matching], work: Work) -> Study:
     for arm in (0, 1):
         within &= np.bincount(stratum, within & (study.w == arm))[stratum] > 0
     return study.keep(within, OUTSIDE_CALIPER)
-
-
-def _in_mixed_strata(study: Study, reason: str) -> Study:
-    stratum = study.groups(*study.roles.exact)
-    share = (np.bincount(stratum, study.w) / np.bincount(stratum))[stratum]
-    return study.keep((share > 0) & (share < 1), reason)

@@ -1,6 +1,6 @@
 """Which models are tried for an outcome, and with how much effort."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,11 @@ class Candidates:
     sample: Sample  # As it should be fitted: reweighted, with outliers tamed where that is safe.
     noise_scale: Floats  # (2, n), each row's relative noise SD in either arm
 
+    def for_imputation(self, x: Floats, turn: int) -> "Candidates":
+        """For another completion of blank covariates. Each takes its turn of the members, to share out the time."""
+        families = [family[turn % 3 :: 3] if len(family) >= 3 * FOLDS else family for family in self.families]
+        return Candidates(families, replace(self.sample, x=x), self.noise_scale)
+
 
 def straight_lines(sample: Sample, work: Work) -> Candidates:
     member = linear.linear_member(sample.take(sample.some_rows(MOST_SEARCH_ROWS, work.rng("linear rows"))))
@@ -40,7 +45,7 @@ def learn(sample: Sample, work: Work) -> Candidates:
     rows = min(n, 10_000 + n // 10, max(int(SEARCH_CELLS / (MOVES * (p + 30))), 5_000), MOST_SEARCH_ROWS)
     search = terms.TermSearch(sample, work.rng("terms"), rows)
     pilots = [search.all_folds(sample, PILOT_MOVES, 1, work.stage(0, 0.25))]
-    if p <= min(MOST_INDEX_COVARIATES, n // 10):
+    if p <= min(MOST_INDEX_COVARIATES, n // 10) and np.array_equal(np.unique(sample.w), [0, 1]):
         pilots.append([indexes.index_member(sample.take(sample.some_rows(20_000, work.rng("index rows"))), work)])
     calmed, noise_scale = calm(sample, _best_guess(sample, pilots, work), work.stage(0.3, 0.35))
     # Many members smooth out the search's own randomness, which matters less, and costs more, on a large table.

@@ -51,4 +51,5 @@ def _scale(sample: Sample, residual: Floats, predicted: Floats, work: Work) -> F
     gain = (size - 1) ** 2 - (size - found) ** 2
     if gain.mean() <= CLEAR * gain.std() / np.sqrt(len(gain)):
         return np.ones((2, len(size)))
-    return np.clip(np.stack([at_control, at_control + slope]), 0.55, 2.5) ** 2
+    two_arms = np.isin(sample.w, (0, 1)).all()
+    return np.clip(np.stack([at_control, at_control + slope] if two_arms else [found, found]), 0.55, 2.5) ** 2

@@ -88,18 +88,10 @@ class OutcomeModel:
         return (total - total.mean()) * self.scale
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """Each row's figures from models that never saw it, in the outcome's units."""
-
-    residual: Floats
-    effect: Floats
-
-
 def fit_outcome(
     candidates: Candidates, y: Floats, centre: Floats, bootstrap: Bootstrap, work: Work
-) -> tuple[OutcomeModel, HeldOut]:
-    """`y` is in the outcome's own units; the candidates' sample holds it standardised."""
+) -> tuple[OutcomeModel, Floats, Floats]:
+    """The model, and each row's residual and effect from members that never saw it, all in the units of `y`."""
     sample, folds = candidates.sample, Folds(candidates.sample)
     flat = iter(folds.fit([member for family in candidates.families for member in family], work.stage(0, 0.45)))
     families = [[next(flat) for _ in family] for family in candidates.families]
@@ -113,7 +105,7 @@ def fit_outcome(
     ]
     components = _components(voices, sample, sample.y - predicted, bootstrap, work.stage(0.7, 1))
     model = OutcomeModel(components, float(y.mean()), float(y.std()), bootstrap.draws)
-    return model, HeldOut(y - model.shift - model.scale * predicted, model.scale * effect)
+    return model, y - model.shift - model.scale * predicted, model.scale * effect
 
 
 def _components(

@@ -1,4 +1,4 @@
-"""Each unit's chance of treatment given its covariates."""
+"""Each unit's expected treatment given its covariates: a chance, or a mean dose."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from ice_core.arrays import Floats, blocks
-from ice_core.models.folds import BLOCK, Fitted, columns
+from ice_core.models.folds import BLOCK, Fitted, Folds, columns
+from ice_core.models.linear import linear_member
 from ice_core.models.logistic import Logistic, fit_logistic
 from ice_core.models.sample import Sample
 from ice_core.models.terms import quick_fit
@@ -15,42 +16,64 @@ from ice_core.work import Work
 MOST_ROWS = 100_000
 
 
+def _mean_score(scorers: list[Fitted], x: Floats) -> Floats:
+    score = np.zeros(len(x))
+    for rows in blocks(len(x), BLOCK):
+        block = columns(x[rows])
+        for fitted in scorers:
+            score[rows] += fitted.lines(fitted.member.basis(block), fitted.coefficient)[0] / len(scorers)
+    return score
+
+
 @dataclass(frozen=True)
 class Propensity:
-    """A shrunken logistic regression on the covariates and, if learned, on a flexible score."""
+    """A shrunken logistic regression on the covariates and, if it clearly helps, on a flexible score."""
 
     scorers: list[Fitted]
     straight: Logistic
     final: Logistic
 
-    def log_odds(self, x: Floats) -> Floats:
-        if not self.scorers:
-            return self.straight.log_odds(x)
-        score = np.empty(len(x))
-        for rows in blocks(len(x), BLOCK):
-            block = columns(x[rows])
-            score[rows] = np.mean([f.lines(f.member.basis(block), f.coefficient)[0] for f in self.scorers], axis=0)
-        return self.final.log_odds(_both(self.straight.log_odds(x), score))
+    def __call__(self, x: Floats) -> Floats:
+        log_odds = self.straight.log_odds(x).astype(float)
+        if self.scorers:
+            log_odds = self.final.log_odds(np.column_stack([log_odds, _mean_score(self.scorers, x)]))
+        return expit(log_odds)
 
 
-def _both(straight: Floats, score: Floats) -> Floats:
-    return np.column_stack([straight, score])
+@dataclass(frozen=True)
+class MeanDose:
+    scorers: list[Fitted]
+    straight: list[Fitted]
+
+    def __call__(self, x: Floats) -> Floats:
+        return _mean_score(self.straight, x) + _mean_score(self.scorers, x)
 
 
 def fit_propensity(sample: Sample, work: Work, *, learned: bool) -> tuple[Propensity, Floats]:
-    """The model, and each row's log odds. A row's own treatment plays no part in its flexible score."""
-    rows = np.sort(work.rng("propensity rows").permutation(len(sample.w))[:MOST_ROWS])
+    """The model, and each row's chance. A row's own treatment plays no part in its flexible score."""
+    rows = slice(MOST_ROWS)
     straight = fit_logistic(sample.x[rows], sample.w[rows], shrink=True)
-    log_odds = straight.log_odds(sample.x)
+    log_odds = straight.log_odds(sample.x).astype(float)
+    if learned:
+        # The search explains what the straight model leaves, on the scale of a Newton step.
+        chance = np.clip(expit(log_odds), 0.03, 0.97)
+        root = np.sqrt(chance * (1 - chance))
+        leftover = replace(sample, w=np.zeros_like(root), y=(sample.w - expit(log_odds)) / root**2, root_weight=root)
+        scorers, (score, _) = quick_fit(leftover, "propensity", work)
+        both = np.column_stack([log_odds, score])
+        final = fit_logistic(both[rows], sample.w[rows], shrink=True)
+        if final.coefficient[2] > 3 * np.sqrt(final.covariance[2, 2]):
+            return Propensity(scorers, straight, final), expit(final.log_odds(both))
+    return Propensity([], straight, straight), expit(log_odds)
+
+
+def fit_mean_dose(sample: Sample, work: Work, *, learned: bool) -> tuple[MeanDose, Floats]:
+    """The model, and each row's held-out mean dose."""
+    doses = replace(sample, w=np.zeros_like(sample.w), y=sample.w)
+    folds = Folds(doses)
+    straight = folds.fit([linear_member(doses.take(slice(MOST_ROWS)))], work.stage(0, 0.1))
+    mean = folds.held_out(straight, work.check)[0]
     if not learned:
-        return Propensity([], straight, straight), log_odds
-    # The search explains what the straight model leaves, on the scale of a Newton step.
-    chance = np.clip(expit(log_odds), 0.03, 0.97)
-    root = np.sqrt(chance * (1 - chance))
-    leftover = replace(sample, w=np.zeros_like(root), y=(sample.w - expit(log_odds)) / root**2, root_weight=root)
-    scorers, (score, _) = quick_fit(leftover, "propensity", work)
-    both = _both(log_odds, score)
-    final = fit_logistic(both[rows], sample.w[rows], shrink=True)
-    if final.coefficient[2] < 3 * np.sqrt(final.covariance[2, 2]):
-        return Propensity([], straight, straight), log_odds
-    return Propensity(scorers, straight, final), final.log_odds(both)
+        return MeanDose([], straight), mean
+    scorers, (score, _) = quick_fit(replace(doses, y=sample.w - mean), "dose", work.stage(0.1, 1))
+    return MeanDose(scorers, straight), mean + score

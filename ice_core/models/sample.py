@@ -12,6 +12,11 @@ FOLDS = 5
 FLAT = 1e-6  # The penalty of a coefficient with no prior.
 
 
+def standardised(values: Floats) -> Floats:
+    """Rounded to single precision, so that a change of units leaves the very same numbers."""
+    return ((values - values.mean()) / (values.std() or 1)).astype(np.float32).astype(float)
+
+
 @dataclass(frozen=True)
 class Sample:
     """A study on the models' scale."""

@@ -1,17 +1,19 @@
-"""The outcome and propensity models of a study, and what they say about each unit."""
+"""The outcome and assignment models of a study in which each unit is seen once."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from ice_core.arrays import Floats
+from ice_core.arrays import Floats, Ints
 from ice_core.data.study import Study
 from ice_core.models.bootstrap import Bootstrap
 from ice_core.models.learning import learn, straight_lines
-from ice_core.models.outcome import EFFECT, LEVEL, HeldOut, OutcomeModel, fit_outcome
-from ice_core.models.propensity import Propensity, fit_propensity
-from ice_core.models.sample import Sample
+from ice_core.models.outcome import EFFECT, LEVEL, OutcomeModel, fit_outcome
+from ice_core.models.propensity import MeanDose, Propensity, fit_mean_dose, fit_propensity
+from ice_core.models.sample import Sample, standardised
+from ice_core.sampler.predictions import Predictions
 from ice_core.work import Work
 
 # A unit lacks support where the other arm is this many times rarer among units like it than in the study.
@@ -20,47 +22,68 @@ EXTRAPOLATION = 0.5  # Noise SDs of doubt added where the other arm is absent al
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """Each unit's expected outcomes, under control and under treatment."""
-
-    mean: Floats  # (2, n)
-    variance: Floats  # (2, n)
-    effect_variance: Floats  # (n,)
-    isolation: Floats  # (n,), from 0 where both arms have units like this one to 1 where one has none
-
-    @property
-    def effect(self) -> Floats:
-        return self.mean[1] - self.mean[0]
-
-
-@dataclass(frozen=True)
 class Adjustment:
+    """Treatment is on the models' scale here: 0 and 1, or a dose with mean and SD of a half."""
+
     x: Floats  # (n, p)
+    w: Floats  # (n,)
+    step: float | None  # One unit of a dose on that scale.
     outcome: OutcomeModel
-    propensity: Propensity
-    log_odds: Floats  # (n,)
-    held_out: HeldOut
+    assignment: Propensity | MeanDose
+    centre: Floats  # (n,), each unit's expected treatment
+    residual: Floats  # (n,), held out
+    effect: Floats  # (n,), held out
     noise_scale: Floats  # (2, n)
-    treated_share: float
 
-    def predict(self, x: Floats, log_odds: Floats, work: Work) -> Predictions:
-        chance = expit(log_odds)
-        mean, variance = self.outcome.moments(x, chance, work)
-        rarest = np.minimum(chance / self.treated_share, (1 - chance) / (1 - self.treated_share))
-        isolation = np.clip(1 - rarest * RARITY, 0, 1)
+    def predictions(self, work: Work) -> Predictions:
+        return self._predict(self.x, self.centre, self.w, 0.0, work)
+
+    def predict(self, x: Floats, strangeness: Floats, work: Work) -> Predictions:
+        """For new units. `strangeness`, from 0 to 1, says how far outside the study each lies."""
+        centre = self.assignment(x)
+        return self._predict(x, centre, centre, strangeness, work)
+
+    def _predict(self, x: Floats, centre: Floats, w: Floats, strangeness: Floats | float, work: Work) -> Predictions:
+        mean, variance = self.outcome.moments(x, centre, work)
+        if self.step is None:
+            rarest = np.minimum(centre / self.w.mean(), (1 - centre) / (1 - self.w.mean()))
+            isolation, lever = np.clip(1 - rarest * RARITY, 0, 1), np.stack([-centre, 1 - centre])
+        else:
+            isolation, lever = np.zeros(len(x)), np.stack([w - centre - self.step, w - centre])
+        isolation = np.maximum(isolation, strangeness)
         # A model's own doubt assumes that its shape holds where it has no data.
-        effect_variance = variance[EFFECT] + (EXTRAPOLATION * isolation) ** 2 * self.held_out.residual.var()
-        lever = np.stack([-chance, 1 - chance])
+        doubt = variance[EFFECT] + (EXTRAPOLATION * isolation) ** 2 * self.residual.var()
         outcomes = mean[LEVEL] + lever * mean[EFFECT]
-        return Predictions(outcomes, variance[LEVEL] + lever**2 * effect_variance, effect_variance, isolation)
+        return Predictions(outcomes, variance[LEVEL] + lever**2 * doubt, doubt * (self.step or 1) ** 2, isolation)
 
 
-def adjust(study: Study, bootstrap: Bootstrap, work: Work, *, learned: bool) -> Adjustment:
-    y = ((study.y - study.y.mean()) / study.y.std()).astype(np.float32).astype(float)
-    sample = Sample(study.x, study.w, y, np.ones(len(y)), bootstrap.fold)
-    learned = learned and study.x.shape[1] > 0
-    propensity, log_odds = fit_propensity(sample, work.stage(0, 0.1, "Modelling who is treated"), learned=learned)
-    candidates = (learn if learned else straight_lines)(sample, work.stage(0.1, 0.75, "Learning the outcome's shape"))
-    fitting = work.stage(0.75, 1, "Weighing the models")
-    outcome, held_out = fit_outcome(candidates, study.y, expit(log_odds), bootstrap, fitting)
-    return Adjustment(study.x, outcome, propensity, log_odds, held_out, candidates.noise_scale, float(study.w.mean()))
+def adjust(
+    study: Study, completions: Sequence[Floats], bootstrap: Bootstrap, work: Work, *, learned: bool
+) -> list[Adjustment]:
+    """One adjustment for each completion of blank covariates. The outcome's shape is learned on the first."""
+    step = 0.5 / float(study.w.std()) if study.arms.amount else None
+    w = study.w if step is None else 0.5 + standardised(study.w) / 2
+    sample = Sample(completions[0], w, standardised(study.y), np.ones(len(w)), bootstrap.fold)
+    flexible = learned = learned and study.x.shape[1] > 0
+    learning = 0.65 if len(completions) == 1 else 0.35
+    candidates = (learn if learned else straight_lines)(sample, work.stage(0, learning, "Learning the outcome's shape"))
+    fitting, found = work.stage(learning, 1, "Weighing the models"), []
+    for turn, (x, stage) in enumerate(fitting.split(completions)):
+        fit_assignment = fit_propensity if step is None else fit_mean_dose
+        assignment, centre = fit_assignment(replace(sample, x=x), stage.stage(0, 0.3), learned=flexible)
+        flexible = bool(assignment.scorers)
+        if study.stratum is not None:
+            centre = _within_strata(centre, w, study.stratum, chances=step is None)
+        own = candidates.for_imputation(x, turn) if len(completions) > 1 else candidates
+        outcome, residual, effect = fit_outcome(own, study.y, centre, bootstrap, stage.stage(0.3, 1))
+        found.append(Adjustment(x, w, step, outcome, assignment, centre, residual, effect, candidates.noise_scale))
+    return found
+
+
+def _within_strata(centre: Floats, w: Floats, stratum: Ints, *, chances: bool) -> Floats:
+    """Move each stratum's expected treatment to its actual mean."""
+    size = np.bincount(stratum)
+    actual = (np.bincount(stratum, w) / size)[stratum]
+    scale = logit(np.clip(centre, 1e-9, 1 - 1e-9)) if chances else centre
+    within = scale - (np.bincount(stratum, scale) / size)[stratum]
+    return expit(logit(actual) + within) if chances else actual + within

@@ -9,7 +9,7 @@ from ice_core.arrays import Floats, Ints
 from ice_core.data.study import Study
 from ice_core.matching.pools import Pools, pool_sizes
 from ice_core.models.bootstrap import Bootstrap
-from ice_core.sampler.adjustment import Predictions
+from ice_core.sampler.predictions import Predictions
 from ice_core.sampler.pooling import pick_donors, pool_moments
 
 ARM_WEIGHT = 10.0  # A pool is blended with its whole arm, which counts as this many donors.
@@ -64,7 +64,7 @@ class Adjusted:
         self.donors, own = study.donors, (study.arm, np.arange(len(study)))
         standard, doubt = residual / noise_scale[own], predictions.variance[own] / noise_scale[own] ** 2
         self.noise = []
-        for donors in self.donors[: 1 if study.roles.dose else 2]:
+        for donors in self.donors[: 1 if study.arms.amount else 2]:
             # A held-out residual holds the model's error for the donor. That gives way to its error for the unit.
             total = np.mean(standard[donors] ** 2) + 1e-300
             self.noise.append(total - min(np.mean(np.minimum(doubt[donors], total)), total / 2))

@@ -1,14 +1,18 @@
 """One run of the sampler, and the one kind of result that every design gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ice_core.arrays import Floats
 from ice_core.data.study import Study
-from ice_core.matching.matcher import Matcher
+from ice_core.matching.matcher import Matcher, make_space
 from ice_core.models.bootstrap import Bootstrap, make_bootstrap
-from ice_core.sampler.adjustment import Adjustment, Predictions, adjust
+from ice_core.models.completion import complete
+from ice_core.sampler.adjustment import Adjustment, adjust
+from ice_core.sampler.panel import PanelModel, model_panel
+from ice_core.sampler.predictions import Predictions, pooled
 from ice_core.sampler.families import recognise
 from ice_core.sampler.families.continuous import Continuous
 from ice_core.sampler.imputers import Adjusted, Imputer, Published, Unadjusted
@@ -17,7 +21,10 @@ from ice_core.sampler.sweep import SCORES, Sampler, quantiles
 from ice_core.settings import Method
 from ice_core.work import Work
 
+Model = Adjustment | PanelModel
+
 DRAWS = 1000
+COMPLETIONS = 8
 # Unless the analyst sets the draws, each unit gets as many as fit this many cells, and at least 200.
 UNIT_CELLS = 3_000_000
 MATCHING_CELLS = 10_000_000  # Past this many units × draws, several draws share a round of matching.
@@ -29,7 +36,8 @@ class Posterior:
     method: Method
     work: Work
     bootstrap: Bootstrap
-    adjustment: Adjustment  # With no adjustment chosen it is linear, and serves the checks only.
+    # One for each completion of blank covariates. With no adjustment chosen it is linear, and serves the checks.
+    models: Sequence[Model]
     sampler: Sampler
     predictions: Predictions
     missing: MissingOutcomes
@@ -37,15 +45,17 @@ class Posterior:
 
 def sample_posterior(study: Study, method: Method, work: Work) -> Posterior:
     rounds, repeats = _rounds(len(study), method)
-    adjusted = method.adjustment != "none"
-    matcher = Matcher(study, method.matching, rounds, work.stage(0, 0.02, "Drawing the matching parameters"))
+    adjusted, modelling = method.adjustment != "none", 0.65 if method.adjustment == "learned" else 0.15
     priors = [(study.unit_at(prior.unit), prior) for prior in method.priors]
     bootstrap = make_bootstrap(study.cluster, study.w, method.draws or (DRAWS if adjusted else rounds * repeats), work)
-    modelling = 0.65 if method.adjustment == "learned" else 0.15
-    adjustment = adjust(study, bootstrap, work.stage(0.02, modelling - 0.08), learned=method.adjustment == "learned")
+    models = _fit_models(study, method, bootstrap, work.stage(0, modelling - 0.08, "Filling in blank covariates"))
     predicting = work.stage(modelling - 0.08, modelling, "Predicting each unit's outcomes")
-    predictions = adjustment.predict(study.x, adjustment.log_odds, predicting)
-    sampler = Sampler(matcher, _imputer(study, method, bootstrap, adjustment, predictions), repeats, not adjusted)
+    predictions = pooled([model.predictions(part) for model, part in predicting.split(models)])
+    if len(models) > 1:
+        study = replace(study, x=np.mean([model.x for model in models], axis=0))
+    space = make_space(study, models[0].untreated.level if isinstance(models[0], PanelModel) else None)
+    matcher = Matcher(study, space, method.matching, rounds, work)
+    sampler = Sampler(matcher, _imputer(study, method, bootstrap, models[0], predictions), repeats, not adjusted)
     family = Continuous() if method.as_published else recognise(study.y)
     predictions, missing = _impute(
         study, sampler, family, predictions, work.stage(modelling, 1, "Matching and imputing")
@@ -55,7 +65,23 @@ def sample_posterior(study: Study, method: Method, work: Work) -> Posterior:
     for unit, prior in priors:
         centre = prior.mean if prior.on == "outcome" else study.y[unit] - missing.sign[unit] * prior.mean
         missing = missing.with_prior(unit, centre, prior.sd)
-    return Posterior(study, method, work.silent(), bootstrap, adjustment, sampler, predictions, missing)
+    return Posterior(study, method, work.silent(), bootstrap, models, sampler, predictions, missing)
+
+
+def _fit_models(study: Study, method: Method, bootstrap: Bootstrap, work: Work) -> Sequence[Model]:
+    def completion(number: int) -> Floats:
+        return complete(study.x, study.blank, study.encoder.sources, study.w, study.y, work.rng("completion", number))
+
+    completions, learned = [study.x], method.adjustment == "learned"
+    if study.blank.any():
+        count = COMPLETIONS if len(study) <= 20_000 else COMPLETIONS // 2
+        completions = list(work.stage(0, 0.05).map(completion, range(count)))
+    if not study.roles.is_panel:
+        return adjust(study, completions, bootstrap, work.stage(0.05, 1), learned=learned)
+    learned = learned and len(completions) == 1
+    return [
+        model_panel(study, x, bootstrap, part, learned=learned) for x, part in work.stage(0.05, 1).split(completions)
+    ]
 
 
 def _rounds(units: int, method: Method) -> tuple[int, int]:
@@ -67,14 +93,12 @@ def _rounds(units: int, method: Method) -> tuple[int, int]:
     return rounds, draws // rounds
 
 
-def _imputer(
-    study: Study, method: Method, bootstrap: Bootstrap, adjustment: Adjustment, predictions: Predictions
-) -> Imputer:
+def _imputer(study: Study, method: Method, bootstrap: Bootstrap, model: Model, predictions: Predictions) -> Imputer:
     if method.as_published:
         return Published(study)
     if method.adjustment == "none":
-        return Unadjusted(study, bootstrap, adjustment.held_out.residual)
-    return Adjusted(study, predictions, adjustment.held_out.residual, adjustment.noise_scale)
+        return Unadjusted(study, bootstrap, model.residual)
+    return Adjusted(study, predictions, model.residual, model.noise_scale)
 
 
 def _impute(

@@ -42,8 +42,7 @@ class Sampler:
     def sweep(self, work: Work) -> Iterator[tuple[Block, Work]]:
         """Each block, with the stretch of the progress bar that is left for using it."""
         parts = [(units, arm) for units in blocks(self.matcher.size, MOST_CELLS // self.draws) for arm in (0, 1)]
-        for done, (units, arm) in enumerate(parts):
-            stage = work.stage(done / len(parts), (done + 1) / len(parts))
+        for (units, arm), stage in work.split(parts):
             yield self._block(arm, units, stage.stage(0, 0.8)), stage.stage(0.8, 1)
 
     def _block(self, arm: int, units: slice, work: Work) -> Block:

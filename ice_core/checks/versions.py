@@ -1,0 +1,190 @@
+"""SUTVA, first half: do the versions of a treatment have the same effect?"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logsumexp, ndtr
+
+from ice_core.arrays import Bools, Floats, Ints
+from ice_core.checks.evidence import Evidence, weigh
+from ice_core.data.arms import Arms
+from ice_core.data.columns import categories, level_name, spelling
+from ice_core.data.study import Study
+from ice_core.effects.averages import Averages
+from ice_core.effects.estimates import Estimate
+from ice_core.errors import InputError
+from ice_core.models.logistic import fit_logistic
+from ice_core.sampler.adjustment import Adjustment
+from ice_core.sampler.panel import PanelModel
+from ice_core.sampler.posterior import Posterior, sample_posterior
+from ice_core.settings import Method, Roles
+from ice_core.work import Work
+
+LEAST_UNITS = 5
+MOST_VERSIONS = 12
+MOST_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """The slides' two criteria: the largest probability over all units, and what it would be were the versions alike."""
+
+    one_sided: float
+    one_sided_if_alike: float
+    beyond_epsilon: float
+    beyond_epsilon_if_alike: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Version a against version b. A unit's gap is its effect under a less its effect under b."""
+
+    a: str
+    b: str
+    average: Estimate  # Among units that got either.
+    study: Study
+    inside: Ints  # The units that got either; `within` is their study, with a as the treatment.
+    within: Posterior
+    expected: Floats  # (n,), the gap for units like each
+    spread: Floats  # (n,), the SD of the gap for a unit that got neither
+
+    def _above(self, threshold: float, shift: Floats) -> Floats:
+        """P(gap - shift > threshold) for each unit."""
+        chance, missing = ndtr((self.expected - shift - threshold) / self.spread), self.within.missing
+        edge = missing.observed - missing.sign * (threshold + shift[self.inside])
+        chance[self.inside] = ndtr(missing.sign * missing.score_of(edge))
+        return chance
+
+    def _chances(self, epsilon: float, shift: Floats) -> dict[str, Floats]:
+        if not 0 <= epsilon < np.inf:
+            raise InputError(f"epsilon must be a number from 0 up, in the outcome's units, not {epsilon!r}.")
+        beyond = self._above(epsilon, shift) + 1 - self._above(-epsilon, shift)
+        return {"p_greater": self._above(0, shift), "p_beyond": np.minimum(beyond, 1)}
+
+    def units(self, epsilon: float) -> pd.DataFrame:
+        """P(effect a > effect b) and P(|gap| > epsilon), and the same with the expected gap taken away."""
+        alike = {f"{name}_if_alike": values for name, values in self._chances(epsilon, self.expected).items()}
+        return self.study.frame({"expected_gap": self.expected} | self._chances(epsilon, 0 * self.expected) | alike)
+
+    def criteria(self, epsilon: float) -> Criteria:
+        most = self.units(epsilon).max()
+        return Criteria(
+            *(float(most[f"{name}{end}"]) for name in ("p_greater", "p_beyond") for end in ("", "_if_alike"))
+        )
+
+
+@dataclass(frozen=True)
+class Versions:
+    column: Hashable
+    p_violated: float  # From even prior odds.
+    counts: dict[str, int]  # Treated units with each version.
+    left_out: int  # Treated units with a blank or a rare version.
+    evidence: dict[tuple[str, str], Evidence]
+    net_of_controls: bool  # The column goes with the controls' outcomes too, and that part is not counted.
+    posterior: Posterior = field(repr=False)
+    version: Ints = field(repr=False)  # (n,), a place in `counts`, or -1
+
+    def pair(self, a: Hashable | None = None, b: Hashable | None = None, work: Work | None = None) -> Pair:
+        """Two versions unit by unit, from a run of the sampler between them. By default, the two that differ most."""
+        names, keys = list(self.counts), [spelling(name) for name in self.counts]
+        if a is None and b is None:
+            a, b = max(self.evidence, key=lambda pair: self.evidence[pair].either)
+        if spelling(a) not in keys or spelling(b) not in keys or spelling(a) == spelling(b):
+            raise InputError(f"Name two different versions of '{self.column}' from: {', '.join(names)}.")
+        first, second = keys.index(spelling(a)), keys.index(spelling(b))
+        arms, inside = (
+            Arms(self.column, names[second], names[first]),
+            np.flatnonzero(np.isin(self.version, (first, second))),
+        )
+        return _compare(
+            self.posterior, arms, inside, 1.0 * (self.version[inside] == first), work or self.posterior.work
+        )
+
+
+def check_versions(posterior: Posterior, name: Hashable) -> Versions:
+    study = posterior.study
+    if name == study.roles.outcome:
+        raise InputError(
+            f"'{name}' is the outcome, so it cannot name versions of the treatment. Choose another column."
+        )
+    codes, levels = categories(study.values(name))
+    treated = study.w > study.w.min()
+    sizes = np.bincount(codes[treated & (codes >= 0)], minlength=len(levels))
+    kept = np.flatnonzero(sizes >= LEAST_UNITS)
+    if len(kept) < 2 or np.count_nonzero(sizes) > MOST_VERSIONS:
+        raise InputError(
+            f"Among the treated, '{name}' has {np.count_nonzero(sizes):,} value(s), {len(kept):,} of them with at least "
+            f"{LEAST_UNITS} units. Choose a column that names from 2 to {MOST_VERSIONS} versions of the treatment."
+        )
+    version = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), -1)
+    counts = {level_name(study.table, name, levels[k]): int(sizes[k]) for k in kept}
+    pairs = list(combinations(range(len(kept)), 2))
+    found = [_evidence(posterior, treated, version == a, version == b) for a, b in pairs]
+    evidence = {(list(counts)[a], list(counts)[b]): one for (a, b), (one, _) in zip(pairs, found, strict=True)}
+    p_violated = float(expit(logsumexp([one.either for one in evidence.values()]) - np.log(len(pairs))))
+    left_out, net = int(treated.sum()) - sum(counts.values()), any(net for _, net in found)
+    return Versions(name, p_violated, counts, left_out, evidence, net, posterior, np.where(treated, version, -1))
+
+
+def _evidence(posterior: Posterior, treated: Bools, a: Bools, b: Bools) -> tuple[Evidence, bool]:
+    study, residual = posterior.study, np.mean([model.residual for model in posterior.models], axis=0)
+    exposure = _surprise(study, treated & a, treated & b)
+    if min(np.sum(~treated & a), np.sum(~treated & b)) >= LEAST_UNITS:
+        placebo = _surprise(study, ~treated & a, ~treated & b)
+        if weigh(residual, placebo, study.x, posterior.bootstrap).either > 0:
+            exposure = exposure - placebo * (exposure @ exposure) / (placebo @ placebo)
+            return weigh(residual, exposure, study.x, posterior.bootstrap), True
+    return weigh(residual, exposure, study.x, posterior.bootstrap), False
+
+
+def _surprise(study: Study, a: Bools, b: Bools) -> Floats:
+    """Getting version a, less its chance given the covariates; 0 for units in neither."""
+    rows, surprise = np.flatnonzero(a | b), np.zeros(len(study))
+    x = _covariates(study)[rows]
+    surprise[rows] = a[rows] - expit(fit_logistic(x[:MOST_ROWS], 1.0 * a[rows][:MOST_ROWS], shrink=True).log_odds(x))
+    return surprise
+
+
+def _covariates(study: Study) -> Floats:
+    """Versions are compared at equal doses."""
+    if not study.arms.amount:
+        return study.x
+    return np.column_stack([study.x, (study.w - study.w.mean()) / study.w.std()]).astype(np.float32)
+
+
+def _compare(posterior: Posterior, arms: Arms, inside: Ints, got_a: Floats, work: Work) -> Pair:
+    study, model, x = posterior.study, posterior.models[0], _covariates(posterior.study)
+    y = study.y - model.untreated.predicted if isinstance(model, PanelModel) else study.y
+    roles = Roles(
+        arms.column,
+        study.roles.outcome,
+        study.roles.covariates,
+        cluster=study.roles.clustered_by,
+        weights=study.roles.weights,
+    )
+    between = replace(study, roles=roles, arms=arms, x=x, y=y, blank=np.zeros(x.shape, bool)).take(inside)
+    if np.ptp(between.y) == 0:
+        raise InputError(
+            f"'{roles.outcome}' is the same for all who got these versions of '{arms.column}'. There is no gap to draw."
+        )
+    adjustment = "learned" if posterior.method.adjustment == "learned" else "linear"
+    method = Method(posterior.method.matching, adjustment, draws=posterior.method.draws, seed=posterior.method.seed)
+    within = sample_posterior(replace(between, w=got_a), method, work.stage(0, 0.9))
+    (fitted,) = within.models
+    assert isinstance(fitted, Adjustment)
+    everyone = fitted.predict(x, np.zeros(len(x)), work.stage(0.9, 1))
+    noise = sum(fitted.residual[got_a == arm].var() for arm in (0, 1))
+    average = Estimate.of(*Averages(within).draws(within.study.estimated), 0.95)
+    return Pair(
+        arms.treated,
+        arms.control,
+        average,
+        study,
+        inside,
+        within,
+        everyone.effect,
+        np.sqrt(everyone.effect_variance + noise),
+    )

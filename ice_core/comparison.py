@@ -1,0 +1,69 @@
+"""Several arms and outcomes in one table, allowing for the number of comparisons."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from ice_core.data.arms import MOST_ARMS
+from ice_core.data.columns import categories, column
+from ice_core.effects.reference import regression_estimate
+from ice_core.errors import InputError
+from ice_core.estimation import run
+from ice_core.fit import Fit
+from ice_core.settings import Method, Roles
+from ice_core.work import Work
+
+MOST_COMPARISONS = 60
+
+
+def compare(fit: Fit, outcomes: Sequence[Hashable] = (), work: Work | None = None) -> pd.DataFrame:
+    """Each arm of the fit's treatment against its control, on its outcome and these others, with the same settings."""
+    table, roles, method = fit.study.table, fit.study.roles, replace(fit.method, priors=())
+    arms = [roles.treated]
+    levels = categories(column(table, roles.treatment))[1]
+    if not roles.dose and roles.instrument is None and 2 < len(levels) <= MOST_ARMS:
+        control = fit.study.values(roles.treatment)[fit.study.w == 0]
+        roles = replace(roles, control=tuple(categories(control)[1]))
+        arms = [(level,) for level in levels if level not in roles.control]
+    cases = [(name, arm) for name in dict.fromkeys([roles.outcome, *outcomes]) for arm in arms]
+    if len(cases) > MOST_COMPARISONS:
+        raise InputError(
+            f"That is {len(cases)} comparisons, and the limit is {MOST_COMPARISONS}. Choose fewer outcomes."
+        )
+    stages = (work or fit.posterior.work).split(cases)
+    rows = [_row(table, replace(roles, outcome=name, treated=arm), method, stage) for (name, arm), stage in stages]
+    return _allow_for_many(pd.DataFrame(rows))
+
+
+def _row(table: pd.DataFrame, roles: Roles, method: Method, work: Work) -> dict[str, object]:
+    fit = run(table, roles, method, work)
+    study, effect = fit.study, fit.average()
+    base = study.estimated if study.arms.amount else study.w == 0
+    regression, error = regression_estimate(study)
+    return {
+        "outcome": roles.outcome,
+        "arm": study.arms.treated,
+        "units": len(study),
+        "control_mean": np.average(study.y[base], weights=study.weight[base]),
+        "effect": effect.mean,
+        "low": effect.low,
+        "high": effect.high,
+        "regression": regression,
+        "regression_se": error,
+    }
+
+
+def _allow_for_many(rows: pd.DataFrame) -> pd.DataFrame:
+    """Bonferroni intervals, which hold all at once, and Holm's p-values."""
+    usual, count = ndtri(0.975), len(rows)
+    widen = ndtri(1 - 0.025 / count) / usual
+    near_end = np.where(rows.effect > 0, rows.effect - rows.low, rows.high - rows.effect)
+    p = pd.Series(2 * ndtr(-usual * rows.effect.abs() / near_end)).sort_values()
+    return rows.assign(
+        joint_low=rows.effect - widen * (rows.effect - rows.low),
+        joint_high=rows.effect + widen * (rows.high - rows.effect),
+        p_adjusted=(p * np.arange(count, 0, -1)).cummax().clip(upper=1),
+    )

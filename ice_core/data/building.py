@@ -1,0 +1,145 @@
+"""From a table and its roles to a study, with every row that is left out counted."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from ice_core.arrays import Bools, Floats, Ints
+from ice_core.data.arms import OTHER_ARM, Arms, read_instrument, read_treatment
+from ice_core.data.columns import categories, column, is_number, numbers, yes_level
+from ice_core.data.encoding import blank, fit_encoder
+from ice_core.data.panels import usable_panel
+from ice_core.data.reading import MAX_ROWS
+from ice_core.data.roles import check_roles
+from ice_core.data.study import Study, require_variation
+from ice_core.errors import InputError
+from ice_core.settings import Method, Roles
+
+MOST_DESIGN_LEVELS = 80
+LEAST_CLUSTERS = 4
+
+
+def build_study(table: pd.DataFrame, roles: Roles, method: Method, rng: np.random.Generator) -> Study:
+    require_table(table)
+    check_roles(table, roles, method)
+    table = table.copy(deep=False)  # Copy on write: the caller's later edits cannot reach the study.
+    y, (w, arms) = read_outcome(table, roles.outcome), read_treatment(table, roles)
+    reasons = _treatment_gaps(w, arms)
+    if roles.instrument is not None:
+        w, arms = read_instrument(table, roles.instrument, np.where(w == OTHER_ARM, np.nan, w))
+        reasons |= _treatment_gaps(w, arms)
+    rows, left_out = _usable_rows(reasons | _other_gaps(table, roles, method, arms, w, y))
+    w, y = w[rows], y[rows]
+    require_variation(arms, roles, w, y, left_out)
+    for name in (*roles.covariates, *roles.exact):
+        _refuse_giveaway(column(table, name).iloc[rows], arms, roles, w, y)
+    encoder = fit_encoder(table, roles.covariates, _design_covariates(table, roles, rows), rows)
+    x = encoder.encode(table, rows)
+    study = Study(table, roles, arms, encoder, rows, np.nan_to_num(x), np.isnan(x), w, y, left_out)
+    signature = study.x @ np.sqrt(np.arange(2, 2 + x.shape[1], dtype=np.float32))
+    study = study.take(np.lexsort((signature, w, y))[rng.permutation(len(rows))])
+    return _fit_for_design(study)
+
+
+def require_table(table: pd.DataFrame) -> None:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"The table must be a pandas DataFrame, not {type(table).__name__}. See read_table().")
+    if not 0 < len(table) <= MAX_ROWS:
+        raise InputError(f"The table has {len(table):,} rows. It may have from 1 to {MAX_ROWS:,}.")
+
+
+def read_outcome(table: pd.DataFrame, name: Hashable) -> Floats:
+    values = column(table, name)
+    if is_number(values):
+        return numbers(values)
+    codes, levels = categories(values)
+    if (yes := yes_level(levels)) is not None:
+        return np.where(codes < 0, np.nan, codes == levels.index(yes))
+    if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered and not is_number(values.cat.categories):
+        return np.where(codes < 0, np.nan, values.cat.codes + 1.0)
+    parsed = pd.to_numeric(values.astype(object), errors="coerce")
+    if (words := parsed.isna().to_numpy() & (codes >= 0)).any():
+        raise InputError(
+            f"The outcome '{name}' must be a number, or yes and no, but row {words.argmax() + 1} holds "
+            f"{values.iloc[words.argmax()]!r}. Correct it, or choose another column."
+        )
+    return numbers(parsed)
+
+
+def _treatment_gaps(w: Floats, arms: Arms) -> dict[str, Bools]:
+    gaps = {f"'{arms.column}' is blank": np.isnan(w)}
+    return gaps if arms.amount else gaps | {f"in another arm of '{arms.column}'": w == OTHER_ARM}
+
+
+def _other_gaps(
+    table: pd.DataFrame, roles: Roles, method: Method, arms: Arms, w: Floats, y: Floats
+) -> dict[str, Bools]:
+    missing = f"'{roles.outcome}' is blank"
+    gaps = {missing: np.isnan(y)}
+    if not arms.amount:  # Who is lost from which arm is the first sign of bias.
+        gaps = {f"{missing}, {name} arm": np.isnan(y) & (w == arm) for arm, name in ((1, "treated"), (0, "control"))}
+    needed = [*roles.exact, roles.cluster, roles.strata, roles.weights, roles.unit, roles.time]
+    if method.adjustment == "none":  # Imputing covariates takes the models.
+        needed += roles.covariates
+    gaps |= {f"'{name}' is blank": blank(column(table, name)) for name in needed if name is not None}
+    if roles.weights is not None:
+        weights = column(table, roles.weights)
+        if not is_number(weights) or (numbers(weights) < 0).any():
+            raise InputError(f"The weights '{roles.weights}' must be numbers from 0 up. Choose another column.")
+        gaps[f"'{roles.weights}' is 0"] = numbers(weights) == 0
+    return gaps
+
+
+def _usable_rows(reasons: dict[str, Bools]) -> tuple[Ints, dict[str, int]]:
+    """Each row that is left out counts once, under the first reason that applies."""
+    usable, left_out = np.ones_like(next(iter(reasons.values()))), {}
+    for reason, applies in reasons.items():
+        if count := int((applies & usable).sum()):
+            left_out[reason] = count
+        usable &= ~applies
+    return np.flatnonzero(usable), left_out
+
+
+def _design_covariates(table: pd.DataFrame, roles: Roles, rows: Ints) -> list[Hashable]:
+    """Strata and exactly matched columns are covariates of the models too, if they have few enough levels."""
+    named = dict.fromkeys(name for name in (*roles.exact, roles.strata) if name not in (None, *roles.covariates))
+    most = min(MOST_DESIGN_LEVELS, len(rows) // 6)
+    return [name for name in named if column(table, name).iloc[rows].nunique() <= most]
+
+
+def _fit_for_design(study: Study) -> Study:
+    if study.roles.is_panel:
+        study = usable_panel(study)
+    if study.stratum is not None:
+        study = study.keep_mixed(study.stratum, f"its stratum of '{study.roles.strata}' has one arm only")
+    if (name := study.roles.clustered_by) is not None:
+        counts = [len(np.unique(study.cluster[donors])) for donors in study.donors]
+        if study.cluster.max() + 1 < LEAST_CLUSTERS or min(counts) < 2:
+            raise InputError(
+                f"'{name}' has too few groups to tell an effect from chance differences between them: "
+                f"{LEAST_CLUSTERS} are needed, with 2 in each arm. Choose a finer grouping, if the design allows."
+            )
+    return study
+
+
+def _refuse_giveaway(values: pd.Series, arms: Arms, roles: Roles, w: Floats, y: Floats) -> None:
+    """A covariate that restates the treatment leaves nobody to compare; one that restates the outcome, no effect."""
+    name, known = values.name, ~blank(values)
+    raw = (numbers(values) if is_number(values) else categories(values)[0].astype(float))[known]
+    if known.sum() < 3:
+        raise InputError(f"'{name}' is blank in nearly every row. Leave it out of the covariates.")
+    for other, role in ((w[known], f"treatment '{arms.column}'"), (y[known], f"outcome '{roles.outcome}'")):
+        if is_number(values) and np.ptp(raw) and np.ptp(other) and abs(np.corrcoef(raw, other)[0, 1]) > 1 - 1e-12:
+            raise InputError(f"'{name}' copies the {role}. Leave it out of the covariates.")
+    if arms.amount:
+        return
+    sides = [raw[w[known] == arm] for arm in (0, 1)]
+    if min(map(len, sides)) == 0:
+        raise InputError(f"'{name}' is blank throughout one arm of '{arms.column}'. Leave it out of the covariates.")
+    labels = not is_number(values) and values.nunique() <= len(values) / 4
+    if (labels or min(map(np.ptp, sides)) == 0) and not np.isin(sides[0], sides[1]).any():
+        raise InputError(
+            f"'{name}' gives away the treatment '{arms.column}': no value of it occurs in both arms. "
+            "Leave it out of the covariates."
+        )

@@ -1,0 +1,52 @@
+"""Expected effects for units that were not in the study."""
+
+import numpy as np
+import pandas as pd
+
+from ice_core.arrays import Floats
+from ice_core.data.building import require_table
+from ice_core.effects.units import expected_effects
+from ice_core.errors import InputError
+from ice_core.sampler.adjustment import Adjustment
+from ice_core.sampler.posterior import Posterior
+from ice_core.sampler.predictions import Predictions, pooled
+
+FILLS = 8
+MOST_REFERENCE_ROWS = 50_000
+
+
+def predict(posterior: Posterior, table: pd.DataFrame, level: float) -> pd.DataFrame:
+    require_table(table)
+    study, models = posterior.study, [model for model in posterior.models if isinstance(model, Adjustment)]
+    if not models:
+        raise InputError("A panel's effects rest on each unit's own past, so it cannot predict for new units.")
+    # New units need not belong to a stratum of the study.
+    absent = [
+        name for name in (study.roles.strata, *study.roles.exact) if name not in (None, *study.roles.covariates, *table)
+    ]
+    filled = table.copy(deep=False)
+    for name in absent:
+        filled[name] = np.nan
+    x = study.encoder.encode(filled)
+    strangeness, blank = _strangeness(study.x, np.nan_to_num(x), study.encoder.unknown_level(filled)), np.isnan(x)
+
+    def one(turn: int) -> Predictions:
+        lent = study.x[posterior.work.rng("new blanks", turn).integers(len(study), size=len(x))] if blank.any() else x
+        return models[turn % len(models)].predict(np.where(blank, lent, x), strangeness, posterior.work)
+
+    predictions = pooled([one(turn) for turn in range(FILLS if blank.any() else len(models))])
+    answers = expected_effects(predictions, posterior.missing.family, level)
+    return pd.DataFrame(answers | {"supported": predictions.isolation == 0}, index=table.index)
+
+
+def _strangeness(known: Floats, x: Floats, unknown_level: Floats) -> Floats:
+    """From 0 to 1: how far past every unit of the study each new one lies, in a covariate or in their combination."""
+    low, high = known.min(0), known.max(0)
+    outside = (np.maximum(low - x, x - high) / np.maximum(high - low, 1e-9)).max(1, initial=0)
+    sample = known[:MOST_REFERENCE_ROWS].astype(float)
+    root = np.linalg.cholesky(np.linalg.inv(sample.T @ sample / len(sample) + 0.02 * np.eye(x.shape[1]))).astype(
+        np.float32
+    )
+    farthest = max(float(np.linalg.norm(known @ root, axis=1).max()), 1e-9)
+    beyond = np.maximum(outside - 0.1, np.linalg.norm(x @ root, axis=1) / farthest - 1.1)
+    return np.maximum(np.clip(4 * beyond, 0, 1), unknown_level)

@@ -1,0 +1,51 @@
+"""A binary outcome in the terms that clinicians use."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ice_core.arrays import Bools
+from ice_core.effects.averages import Averages
+from ice_core.effects.estimates import Estimate
+from ice_core.errors import InputError
+from ice_core.sampler.families.binary import Binary
+
+
+@dataclass(frozen=True)
+class Risks:
+    """The chance of the outcome's higher value if all of a group were treated, and if none were."""
+
+    treated: Estimate
+    control: Estimate
+    difference: Estimate
+    ratio: Estimate
+
+    @property
+    def number_needed(self) -> tuple[float, float, float]:
+        """Units to treat for one more (or one fewer) event: estimate, low, high. Infinite if there may be no effect."""
+        gap = self.difference
+        ends = sorted(abs(end) for end in (gap.low, gap.high))
+        with np.errstate(divide="ignore"):
+            mean, low, high = 1 / np.array([abs(gap.mean), ends[1], ends[0] * abs(gap.sign)])
+        return float(mean), float(low), float(high)
+
+
+def risks(averages: Averages, group: Bools, level: float) -> Risks:
+    study, bootstrap, family = averages.study, averages.bootstrap, averages.posterior.missing.family
+    if not isinstance(family, Binary) or study.arms.amount:
+        raise InputError(
+            f"Risks need two arms, the default sampler and an outcome with two values, unlike '{study.roles.outcome}' here."
+        )
+    step, target = family.highest - family.lowest, study.weight * group / (study.weight @ group)
+    # Without treatment the group would have had what it had, less the effect on those of it who were treated.
+    treated = group & (study.w == 1)
+    gained = averages.draws(treated) if treated.any() else (0.0, np.zeros(bootstrap.draws))
+    untreated = (study.y - family.lowest - study.w * gained[0]) / step
+    mean = target @ untreated
+    draws = mean + bootstrap.deviations(bootstrap.totals(target * (untreated - mean)))
+    draws = draws - (target @ study.w) * (gained[1] - gained[0]) / step
+    effect = [part / step for part in averages.draws(group)]
+    without = np.clip(mean, 1e-4, 1), np.clip(draws, 1e-4, 1)
+    with_ = np.clip(mean + effect[0], 0, 1), np.clip(draws + effect[1], 0, 1)
+    ratio = with_[0] / without[0], with_[1] / without[1]
+    return Risks(*(Estimate.of(*pair, level) for pair in (with_, without, effect, ratio)))

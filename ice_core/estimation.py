@@ -1,0 +1,87 @@
+"""`estimate`: from a table and the analyst's choices to a fit."""
+
+import warnings
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ice_core.data.arms import read_treatment
+from ice_core.data.building import build_study
+from ice_core.data.study import Study
+from ice_core.data.suspicions import warnings_for
+from ice_core.effects.averages import Averages
+from ice_core.errors import InputError, StudyWarning
+from ice_core.fit import Fit
+from ice_core.matching.matcher import matchable
+from ice_core.sampler.posterior import sample_posterior
+from ice_core.settings import Adjustment, Matching, Method, Roles, UnitPrior, checked_rho, names
+from ice_core.work import Progress, Work, one_blas_thread
+
+Names = Hashable | Sequence[Hashable] | None
+
+
+def estimate(
+    table: pd.DataFrame,
+    treatment: Hashable,
+    outcome: Hashable,
+    covariates: Names = (),
+    *,
+    treated: Names = None,
+    control: Names = None,
+    cluster: Hashable | None = None,
+    strata: Hashable | None = None,
+    weights: Hashable | None = None,
+    dose: bool = False,
+    instrument: Hashable | None = None,
+    unit: Hashable | None = None,
+    time: Hashable | None = None,
+    exact: Names = (),
+    matching: str | Matching | Sequence[str | Matching] = "predictive_mean",
+    adjustment: Adjustment | None = None,
+    as_published: bool = False,
+    priors: Sequence[UnitPrior] = (),
+    rho: float | None = None,
+    draws: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    cancel: Callable[[], bool] | None = None,
+) -> Fit:
+    """Estimate the effect of `treatment` on `outcome` for every unit. docs/api.md describes each keyword.
+
+    `progress(fraction, label)` hears how far the run is. Once `cancel()` returns True, `Cancelled` is raised.
+    """
+    columns = (names(covariates), names(treated), names(control), names(exact))
+    roles = Roles(treatment, outcome, *columns, cluster, strata, weights, bool(dose), instrument, unit, time)
+    listed = matching if isinstance(matching, list | tuple) else [matching]
+    matchings = tuple(Matching(one) if isinstance(one, str) else one for one in listed)
+    method = Method(
+        matchings, adjustment or ("none" if as_published else "learned"), as_published, tuple(priors), draws, seed
+    )
+    rho = checked_rho(rho, method)
+    fit = run(table, roles, method, Work(seed, threads, progress, cancel))
+    for warning in warnings_for(table, roles):
+        warnings.warn(warning, StudyWarning, stacklevel=2)
+    return fit.with_rho(rho)
+
+
+@one_blas_thread()
+def run(table: pd.DataFrame, roles: Roles, method: Method, work: Work) -> Fit:
+    work = replace(work, seed=method.seed)
+    work.stage(0, 0.03, "Checking the data")
+    study = matchable(build_study(table, roles, method, work.rng("order")), method.matching, work)
+    studies = [(study, method)]
+    if roles.instrument is not None:
+        studies.append((_first_stage(study), replace(method, priors=())))
+    main, *uptake = (Averages(sample_posterior(*one, stage)) for one, stage in work.stage(0.03, 1).split(studies))
+    return Fit(main, checked_rho(None, method), *uptake)
+
+
+def _first_stage(study: Study) -> Study:
+    """The same units with the treatment as the outcome."""
+    uptake = read_treatment(study.table, study.roles)[0][study.rows]
+    if np.ptp(uptake) == 0:
+        raise InputError(f"'{study.roles.treatment}' is the same for every usable row, so the instrument moves nobody.")
+    return replace(study, y=uptake)

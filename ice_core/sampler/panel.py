@@ -1,0 +1,89 @@
+"""The models of a panel. Only untreated rows say what happens without treatment, so staggered adoption does no harm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ice_core.arrays import Bools, Floats, Ints
+from ice_core.data.panels import event_time, periods
+from ice_core.data.study import Study
+from ice_core.models.bootstrap import Bootstrap, make_bootstrap
+from ice_core.models.learning import learn, straight_lines
+from ice_core.models.outcome import LEVEL, OutcomeModel, fit_outcome
+from ice_core.models.sample import Sample, standardised
+from ice_core.models.two_way import TwoWay
+from ice_core.sampler.predictions import Predictions
+from ice_core.work import Work
+
+MOST_HORIZONS = 12
+LEAST_UNITS_TO_LEARN = 30
+
+
+@dataclass(frozen=True)
+class PanelModel:
+    x: Floats
+    untreated: TwoWay
+    outcome: OutcomeModel  # Of the treated rows' effects, by time since treatment and covariates.
+    residual: Floats  # (n,), held out
+    noise_scale: Floats  # (2, n)
+    known: Predictions
+
+    def predictions(self, work: Work) -> Predictions:
+        return self.known
+
+
+def two_way(study: Study, x: Floats, used: Bools) -> TwoWay:
+    return TwoWay(study.groups(study.roles.unit), study.groups(study.roles.time), x, study.y, used)
+
+
+def model_panel(study: Study, x: Floats, bootstrap: Bootstrap, work: Work, *, learned: bool) -> PanelModel:
+    treated, since = study.w == 1, event_time(study)
+    untreated = two_way(study, x, ~treated)
+    gap, past = study.y - untreated.predicted, untreated.count[untreated.unit]
+    outcome, held_out, (effect, effect_variance) = _model_effects(study, x, gap, since, bootstrap, work, learned)
+    # A unit seen untreated once fits itself exactly, so it lends another's residual.
+    informative = ~treated & (past > 1)
+    lent = gap[informative] * past[informative] / (past[informative] - 1) if informative.any() else held_out
+    residual = work.rng("lent residuals").choice(lent, len(study))
+    residual[informative], residual[treated] = lent[: informative.sum()], held_out
+    noise = np.mean(gap[informative] * residual[informative]) if informative.any() else held_out.var()
+    period = study.groups(study.roles.time)
+    period_doubt = noise / np.bincount(period, ~treated)[period]
+    drift = _drift(gap[~treated], untreated.unit[~treated], periods(study)[~treated], noise)
+    horizon = np.clip(since, 0, len(drift) - 1).astype(int)
+    level_doubt = noise / np.where(treated, past, np.maximum(past - 1, 1)) + period_doubt + treated * drift[horizon]
+    expected, doubt = np.full(len(study), effect.mean()), period_doubt.copy()
+    expected[treated], doubt[treated] = effect, effect_variance + period_doubt[treated]
+    mean = np.stack([untreated.predicted, untreated.predicted + expected])
+    known = Predictions(mean, np.stack([level_doubt, doubt]), doubt, np.zeros(len(study)))
+    return PanelModel(x, untreated, outcome, residual, np.ones((2, len(study))), known)
+
+
+def _model_effects(
+    study: Study, x: Floats, gap: Floats, since: Floats, bootstrap: Bootstrap, work: Work, learned: bool
+) -> tuple[OutcomeModel, Floats, Floats]:
+    """The model, the treated rows' held-out residuals, and their expected effects' means and variances."""
+    treated = study.w == 1
+    cluster, nothing = np.unique(study.cluster[treated], return_inverse=True)[1], np.zeros(treated.sum())
+    own = make_bootstrap(cluster, nothing, bootstrap.draws, work)
+    # With few units, covariates would only memorise who is who.
+    many = cluster.max() >= LEAST_UNITS_TO_LEARN
+    features = np.column_stack([x[treated][:, : x.shape[1] * many], standardised(since[treated])]).astype(np.float32)
+    sample = Sample(features, nothing, standardised(gap[treated]), np.ones(len(nothing)), own.fold)
+    candidates = (learn if learned else straight_lines)(sample, work.stage(0, 0.7, "Learning the effects' shape"))
+    outcome, residual, _ = fit_outcome(candidates, gap[treated], nothing, own, work.stage(0.7, 0.9))
+    mean, variance = outcome.moments(features, nothing, work.stage(0.9, 1))
+    return outcome, residual, np.stack([mean[LEVEL], variance[LEVEL]])
+
+
+def _drift(residual: Floats, unit: Ints, period: Ints, noise: float) -> Floats:
+    """How much worse than independent noise a unit's past forecasts it, by periods ahead, among untreated rows."""
+    order = np.lexsort((period, unit))
+    residual, place = residual[order], np.arange(len(unit)) - np.searchsorted(unit[order], unit[order])
+    running, excess = np.concatenate([[0], np.cumsum(residual)]), [0.0]
+    for ahead in range(1, min(MOST_HORIZONS, place.max()) + 1):
+        rows = np.flatnonzero(place >= ahead)
+        seen = place[rows] - ahead + 1
+        error = residual[rows] - (running[rows - ahead + 1] - running[rows - place[rows]]) / seen
+        excess.append(max(float(np.mean(error**2 - noise * (1 + 1 / seen))), excess[-1]))
+    return np.array(excess[1:] or excess)
