@@ -118,10 +118,16 @@ def _arm_side(study: Study, bootstrap: Bootstrap, model: Adjustment, group: Bool
         raw = pool * _membership(model, group, ~pool) * (1 - chance) / chance
     else:
         raw = (group & pool) / (chance if opposite >= min(2, inside) else 1.0)
-    # Truncation at half the root of the count keeps any one unit from deciding the answer.
-    used = raw > 0
-    raw = np.minimum(raw, np.mean(raw[used]) * max(np.sqrt(used.sum()) / 2, 2)) * study.weight
+    raw = _truncated(raw) * study.weight
     return Side((2 * arm - 1) * raw / raw.sum(), pool)
+
+
+def _truncated(raw: Floats) -> Floats:
+    """Cap weights at a third of the root of their count times their capped mean, so that no unit decides the answer."""
+    used, cap = raw[raw > 0], np.inf
+    for _ in range(12):
+        cap = np.minimum(used, cap).mean() * max(np.sqrt(len(used)) / 3, 2)
+    return np.minimum(raw, cap)
 
 
 def _membership(model: Adjustment, group: Bools, home: Bools) -> Floats | float:

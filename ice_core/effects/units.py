@@ -5,10 +5,10 @@ from scipy.special import ndtr, ndtri
 
 from ice_core.arrays import Floats, Ints
 from ice_core.effects.estimates import tail
-from ice_core.sampler.predictions import Predictions
 from ice_core.sampler.families.binary import Binary
 from ice_core.sampler.families.continuous import Continuous
 from ice_core.sampler.missing import MissingOutcomes
+from ice_core.sampler.predictions import Predictions
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 

@@ -1,4 +1,4 @@
-"""The learner of curves along weighted sums of the covariates, such as a risk score.
+"""The learner of curves along a weighted sum of the covariates, such as a risk score, in each arm.
 
 Gauss-Newton steps find each sum's weights. The member that comes out is the model linearised there,
 so its refits and posterior draws move the weights as well as the curve.
@@ -14,17 +14,17 @@ from ice_core.models.sample import FLAT, Member, Sample
 from ice_core.work import Work
 
 FAMILY = "A curved score in each arm"
-ARMS = np.array([[0.0, 1], [1, -1]])  # Base and slope of the treated indicator, and of the control one.
 KNOTS = np.linspace(-1.8, 1.8, 7, dtype=np.float32)[:, None]
-REACH = 4.0  # SDs of the score, beyond which a curve goes on straight.
-CURVE = 2 + len(KNOTS)
-STEPS = 14
+CURVE = 2 + len(KNOTS)  # A slope, a bend, and a change of bend at each knot.
+STRAIGHT_STEPS, CURVED_STEPS = 5, 12
+# A free direction finds a curve in pure noise, so the straight score must show one first, by this much chi-square.
+CLEAR_CURVE = 20
 PINNED = 1e9
 
 
-def _curve(score: Floats) -> tuple[Floats, Floats]:
-    """A quadratic spline basis (CURVE, n), and its derivative."""
-    inner = np.clip(score, -REACH, REACH)
+def _curve(score: Floats, low: float, high: float) -> tuple[Floats, Floats]:
+    """A quadratic spline basis (CURVE, n) that goes on straight outside `low` to `high`, and its derivative."""
+    inner = np.clip(score, low, high)
     side = np.where(KNOTS < 0, -1, 1).astype(score.dtype)
     bend = np.maximum(side * (inner - KNOTS), 0)
     slope = np.vstack([np.ones_like(inner), inner, side * bend])
@@ -33,19 +33,23 @@ def _curve(score: Floats) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class Index:
-    """A curve along `weights @ x`, linearised. Weights keep the score's scale: `gauge @ weights` stays 1."""
+    """One arm's curve along `weights @ x`, linearised. The score keeps its scale: `gauge @ weights` stays 1.
+
+    Its features are an intercept, the curve's basis, a fixed offset, and the pull of each weight.
+    """
 
     weights: Floats  # (p,)
     gauge: Floats  # (p,)
     prior_weights: Floats  # (p,), the prior's mean under that constraint
     curve: Floats  # (CURVE,)
+    seen: tuple[float, float]  # The arm's range of scores.
 
     def __call__(self, x: Floats) -> Floats:
         score, prior_score = np.stack([self.weights, self.prior_weights]).astype(x.dtype) @ x
-        values, slopes = _curve(score)
+        values, slopes = _curve(score, *self.seen)
         slope = self.curve.astype(x.dtype) @ slopes
         across = x - self.gauge.astype(x.dtype)[:, None] * prior_score
-        return np.vstack([values, slope * (prior_score - score), slope * across])
+        return np.vstack([np.ones_like(score), values, slope * (prior_score - score), slope * across])
 
 
 @dataclass(frozen=True)
@@ -53,50 +57,68 @@ class Indexes:
     parts: tuple[Index, ...]
 
     def __call__(self, x: Floats) -> Floats:
-        return np.vstack([np.ones((2, x.shape[1]), x.dtype), *(part(x) for part in self.parts)])
+        return np.vstack([part(x) for part in self.parts])
 
 
-def index_member(sample: Sample, work: Work) -> Member:
-    x, y, p = np.ascontiguousarray(sample.x.T, float), sample.y * sample.root_weight, sample.x.shape[1]
-    centre, width = float(sample.w.mean()), CURVE + 1 + p
-    base, slope = np.vstack([[1, 0], [-centre, 1], np.repeat(ARMS, width, axis=0)]).T
-    spans = [slice(2 + k * width, 2 + (k + 1) * width) for k in range(2)]
-    # Each curve's slope, bend and wiggles have a penalty apiece; group 0 has penalties of its own.
-    sizes = [1, 1, CURVE - 2, 1 + p]
-    group = np.concatenate([[0, 0], np.repeat([1, 2, 3, 0], sizes), np.repeat([4, 5, 6, 0], sizes)])
-    covariance = np.atleast_2d(np.cov(x)) + 1e-6 * np.eye(p)
-    weights, curves = _straight_start(sample), [np.eye(CURVE)[0], np.eye(CURVE)[0]]
-    spreads, penalty, prior_mean, noise = np.full((2, p), 1 / p), np.ones(len(base)), np.zeros(len(base)), 0.5
-    penalty[:2] = FLAT
-    for step in range(STEPS):
-        work.check()
-        parts = []
-        for k, span in enumerate(spans):
-            scale = np.sqrt(weights[k] @ covariance @ weights[k]) + 1e-12
-            unit, curves[k] = weights[k] / scale, curves[k] * scale
-            gauge = covariance @ unit
-            prior = spreads[k] * gauge / (gauge @ (spreads[k] * gauge) + 1e-12)
-            parts.append(Index(unit, gauge, prior, curves[k]))
-            penalty[span][CURVE:], prior_mean[span][CURVE] = np.append(PINNED, noise / spreads[k]), 1
-        member = Member(FAMILY, Indexes(tuple(parts)), base, slope, penalty.copy(), prior_mean=prior_mean)
-        design = member.design(member.basis(x), sample.w) * sample.root_weight
-        target = y - prior_mean @ design
-        coefficient, used, noise = evidence_step(design @ design.T, design @ target, target @ target, len(y), penalty)
-        penalty = np.where(group, pooled_penalty(coefficient, used, noise, group), penalty)
-        for k, (part, span) in enumerate(zip(parts, spans, strict=True)):
-            free, settled = coefficient[span][CURVE + 1 :], used[span][CURVE + 1 :]
-            proposed = part.prior_weights * (1 - part.gauge @ free) + free
-            pace = 0.5 if step < 3 else 0.8
-            weights[k] = part.weights + pace * (proposed - part.weights)
-            curves[k] = coefficient[span][:CURVE]
-            # Each weight's prior variance follows its own size, tied to the others' by a heavy-tailed prior.
-            second_moment = proposed**2 + (1 - settled) * spreads[k]
-            spreads[k] = (second_moment + 0.25 * second_moment.mean()) / 1.25
-    return member
+class _ArmFit:
+    OFFSET = 1 + CURVE
+
+    def __init__(self, x: Floats, y: Floats, covariance: Floats) -> None:
+        self.x, self.y, self.covariance, p = np.ascontiguousarray(x.T, float), y, covariance, x.shape[1]
+        centred = self.x - self.x.mean(1, keepdims=True)
+        self.weights = invert(centred @ centred.T + 5 * np.eye(p)) @ (centred @ y) + 1e-9
+        self.curve, self.spread, self.noise = np.eye(CURVE)[0], np.full(p, 1 / p), float(y.var()) + 1e-9
+        self.group = np.repeat([0, 1, 2, 3, 0], [1, 1, 1, CURVE - 2, 1 + p])
+        self.penalty = np.where(self.group > 1, PINNED, 1.0)
+        self.prior_mean = 1.0 * (np.arange(len(self.group)) == self.OFFSET)
+        self.penalty[0], self.penalty[self.OFFSET] = FLAT, PINNED
+
+    def linearised(self) -> Index:
+        scale = np.sqrt(self.weights @ self.covariance @ self.weights) + 1e-12
+        unit = self.weights / scale
+        gauge, score = self.covariance @ unit, unit @ self.x
+        prior = self.spread * gauge / (gauge @ (self.spread * gauge) + 1e-12)
+        self.penalty[self.OFFSET + 1 :] = self.noise / self.spread
+        return Index(unit, gauge, prior, self.curve * scale, (float(score.min()), float(score.max())))
+
+    def step(self, pace: float) -> None:
+        index = self.linearised()
+        design = index(self.x)
+        y = self.y - design[self.OFFSET]
+        coefficient, used, self.noise = evidence_step(design @ design.T, design @ y, y @ y, len(y), self.penalty)
+        learning = (self.group > 0) & (self.penalty < PINNED)
+        self.penalty[learning] = pooled_penalty(coefficient, used, self.noise, self.group)[learning]
+        free, settled = coefficient[self.OFFSET + 1 :], used[self.OFFSET + 1 :]
+        proposed = index.prior_weights * (1 - index.gauge @ free) + free
+        self.weights, self.curve = index.weights + pace * (proposed - index.weights), coefficient[1 : self.OFFSET]
+        # Each weight's prior variance follows its own size, tied to the others' by a heavy-tailed prior.
+        second_moment = proposed**2 + (1 - settled) * self.spread
+        self.spread = (second_moment + 0.1 * second_moment.mean()) / 1.1
+
+    def allow_curve(self) -> bool:
+        score = self.linearised().weights @ self.x
+        straight, cubic = (np.linalg.lstsq(np.vander(score, k), self.y)[1].sum() for k in (2, 4))
+        if curved := bool(straight - cubic > CLEAR_CURVE * cubic / len(self.y) > 0):
+            self.penalty[self.group > 1] = 1
+        return curved
 
 
-def _straight_start(sample: Sample) -> list[Floats]:
-    ones = np.column_stack([np.ones(len(sample.y)), sample.x])
-    design = np.hstack([ones * (base + slope * sample.w)[:, None] for base, slope in ARMS])
-    coefficient = invert(design.T @ design + 5 * np.eye(design.shape[1])) @ (design.T @ sample.y)
-    return [part[1:] + 1e-9 for part in np.split(coefficient, 2)]
+def index_member(sample: Sample, work: Work) -> Member | None:
+    """None if neither arm's score is clearly curved."""
+    covariance = np.atleast_2d(np.cov(sample.x.T)) + 1e-6 * np.eye(sample.x.shape[1])
+    arms, curved = [_ArmFit(sample.x[sample.w == arm], sample.y[sample.w == arm], covariance) for arm in (0, 1)], False
+    for arm in arms:
+        for _ in range(STRAIGHT_STEPS):
+            arm.step(1)
+        if arm.allow_curve():
+            curved = True
+            for step in range(CURVED_STEPS):
+                work.check()
+                arm.step(0.5 if step < 3 else 0.8)
+    if not curved:
+        return None
+    basis, width = Indexes(tuple(arm.linearised() for arm in arms)), len(arms[0].group)
+    penalty, prior_mean = np.concatenate([[arm.penalty, arm.prior_mean] for arm in arms], axis=1)
+    return Member(
+        FAMILY, basis, np.repeat([1.0, 0], width), np.repeat([-1.0, 1], width), penalty, prior_mean=prior_mean
+    )

@@ -13,7 +13,7 @@ from ice_core.work import Work
 
 # The search already averages over sparse, straight and constant effects. The others must clearly beat it,
 # and the curved score most of all, since its shape was chosen with the held-out rows in sight.
-HANDICAP = {terms.FAMILY: 0.0, terms.CONSTANT: 6.0, linear.FAMILY: 8.0, indexes.FAMILY: 24.0}
+HANDICAP = {terms.FAMILY: 0.0, terms.CONSTANT: 6.0, linear.FAMILY: 8.0, indexes.FAMILY: 30.0}
 LEAST_ROWS_TO_LEARN = 30
 MOST_SEARCH_ROWS = 60_000
 MOST_INDEX_COVARIATES = 60
@@ -45,8 +45,10 @@ def learn(sample: Sample, work: Work) -> Candidates:
     rows = min(n, 10_000 + n // 10, max(int(SEARCH_CELLS / (MOVES * (p + 30))), 5_000), MOST_SEARCH_ROWS)
     search = terms.TermSearch(sample, work.rng("terms"), rows)
     pilots = [search.all_folds(sample, PILOT_MOVES, 1, work.stage(0, 0.25))]
-    if p <= min(MOST_INDEX_COVARIATES, n // 10) and np.array_equal(np.unique(sample.w), [0, 1]):
-        pilots.append([indexes.index_member(sample.take(sample.some_rows(20_000, work.rng("index rows"))), work)])
+    smaller_arm = min(np.sum(sample.w == 0), np.sum(sample.w == 1))
+    if p <= min(MOST_INDEX_COVARIATES, smaller_arm // 3):
+        curved = indexes.index_member(sample.take(sample.some_rows(20_000, work.rng("index rows"))), work)
+        pilots += [] if curved is None else [[curved]]
     calmed, noise_scale = calm(sample, _best_guess(sample, pilots, work), work.stage(0.3, 0.35))
     # Many members smooth out the search's own randomness, which matters less, and costs more, on a large table.
     kept = int(np.clip(240_000 // n, 3, 12))

@@ -20,21 +20,24 @@ class Logistic:
         return self.coefficient[0] + x @ self.coefficient[1:].astype(x.dtype)
 
 
-def fit_logistic(x: Floats, label: Floats, *, shrink: bool) -> Logistic:
-    """Newton's method on standardised `x` (n, p). With `shrink`, the evidence sets one penalty for all slopes."""
+def fit_logistic(x: Floats, label: Floats, *, shrink: bool, worth: float = 1.0) -> Logistic:
+    """Newton's method on standardised `x` (n, p). With `shrink`, the evidence sets one penalty for all slopes.
+
+    `worth` is what a row counts for: less than 1 where rows are clustered.
+    """
     design = np.column_stack([np.ones(len(label)), x])
     coefficient, penalty = np.zeros(design.shape[1]), np.full(design.shape[1], 1.0 if shrink else WEAK_PENALTY)
     penalty[0], coefficient[0] = 1e-4, np.log((label.sum() + 0.5) / (len(label) - label.sum() + 0.5))
 
     def cost(candidate: Floats) -> float:
         log_odds = design @ candidate
-        return float(np.logaddexp(0, log_odds).sum() - label @ log_odds + penalty @ candidate**2 / 2)
+        return float(worth * (np.logaddexp(0, log_odds).sum() - label @ log_odds) + penalty @ candidate**2 / 2)
 
     for _ in range(30):
         chance = expit(design @ coefficient)
-        rooted = design * np.sqrt(chance * (1 - chance))[:, None]
+        rooted = design * np.sqrt(worth * chance * (1 - chance))[:, None]
         covariance = invert(rooted.T @ rooted + np.diag(penalty))
-        gradient = design.T @ (label - chance) - penalty * coefficient
+        gradient = worth * design.T @ (label - chance) - penalty * coefficient
         step, before = covariance @ gradient, cost(coefficient)
         while cost(coefficient + step) > before + 1e-9:
             step /= 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from ice_core.arrays import Floats, blocks
+from ice_core.arrays import Floats, Ints, blocks
 from ice_core.models.folds import BLOCK, Fitted, Folds, columns
 from ice_core.models.linear import linear_member
 from ice_core.models.logistic import Logistic, fit_logistic
@@ -49,10 +49,12 @@ class MeanDose:
         return _mean_score(self.straight, x) + _mean_score(self.scorers, x)
 
 
-def fit_propensity(sample: Sample, work: Work, *, learned: bool) -> tuple[Propensity, Floats]:
+def fit_propensity(sample: Sample, cluster: Ints, work: Work, *, learned: bool) -> tuple[Propensity, Floats]:
     """The model, and each row's chance. A row's own treatment plays no part in its flexible score."""
-    rows = slice(MOST_ROWS)
-    straight = fit_logistic(sample.x[rows], sample.w[rows], shrink=True)
+    rows, centred = slice(MOST_ROWS), sample.w - sample.w.mean()
+    # Where whole clusters are assigned, chance differences between them must not pass for confounding.
+    worth = min(float(centred @ centred / (np.sum(np.bincount(cluster, centred) ** 2) + 1e-9)), 1.0)
+    straight = fit_logistic(sample.x[rows], sample.w[rows], shrink=True, worth=worth)
     log_odds = straight.log_odds(sample.x).astype(float)
     if learned:
         # The search explains what the straight model leaves, on the scale of a Newton step.
@@ -61,7 +63,7 @@ def fit_propensity(sample: Sample, work: Work, *, learned: bool) -> tuple[Propen
         leftover = replace(sample, w=np.zeros_like(root), y=(sample.w - expit(log_odds)) / root**2, root_weight=root)
         scorers, (score, _) = quick_fit(leftover, "propensity", work)
         both = np.column_stack([log_odds, score])
-        final = fit_logistic(both[rows], sample.w[rows], shrink=True)
+        final = fit_logistic(both[rows], sample.w[rows], shrink=True, worth=worth)
         if final.coefficient[2] > 3 * np.sqrt(final.covariance[2, 2]):
             return Propensity(scorers, straight, final), expit(final.log_odds(both))
     return Propensity([], straight, straight), expit(log_odds)

@@ -69,8 +69,12 @@ def adjust(
     candidates = (learn if learned else straight_lines)(sample, work.stage(0, learning, "Learning the outcome's shape"))
     fitting, found = work.stage(learning, 1, "Weighing the models"), []
     for turn, (x, stage) in enumerate(fitting.split(completions)):
-        fit_assignment = fit_propensity if step is None else fit_mean_dose
-        assignment, centre = fit_assignment(replace(sample, x=x), stage.stage(0, 0.3), learned=flexible)
+        completed, early = replace(sample, x=x), stage.stage(0, 0.3)
+        assignment, centre = (
+            fit_mean_dose(completed, early, learned=flexible)
+            if step
+            else fit_propensity(completed, study.cluster, early, learned=flexible)
+        )
         flexible = bool(assignment.scorers)
         if study.stratum is not None:
             centre = _within_strata(centre, w, study.stratum, chances=step is None)

@@ -11,12 +11,12 @@ from ice_core.matching.matcher import Matcher, make_space
 from ice_core.models.bootstrap import Bootstrap, make_bootstrap
 from ice_core.models.completion import complete
 from ice_core.sampler.adjustment import Adjustment, adjust
-from ice_core.sampler.panel import PanelModel, model_panel
-from ice_core.sampler.predictions import Predictions, pooled
 from ice_core.sampler.families import recognise
 from ice_core.sampler.families.continuous import Continuous
 from ice_core.sampler.imputers import Adjusted, Imputer, Published, Unadjusted
 from ice_core.sampler.missing import MissingOutcomes, own_scores, rank_noise
+from ice_core.sampler.panel import PanelModel, model_panel
+from ice_core.sampler.predictions import Predictions, pooled
 from ice_core.sampler.sweep import SCORES, Sampler, quantiles
 from ice_core.settings import Method
 from ice_core.work import Work
