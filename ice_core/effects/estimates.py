@@ -1,6 +1,7 @@
 """The two forms that an answer takes."""
 
 from dataclasses import dataclass, field
+from numbers import Real
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ice_core.errors import InputError
 
 
 def tail(level: float) -> float:
-    if not 0.5 <= level <= 0.99:
+    if not (isinstance(level, Real) and 0.5 <= level <= 0.99):
         raise InputError(f"level must lie from 0.5 to 0.99, not {level!r}.")
     return (1 - level) / 2
 
@@ -30,6 +31,10 @@ class Estimate:
         low, high = np.quantile(draws, [tail(level), 1 - tail(level)], method="weibull")
         p_positive = np.nan if np.isnan(low) else np.mean(draws > 0)
         return cls(float(mean), float(low), float(high), float(p_positive), level, draws)
+
+    def less(self, other: "Estimate") -> "Estimate":
+        """The gap to another estimate from the same fit, draw by draw."""
+        return Estimate.of(self.mean - other.mean, self.draws - other.draws, self.level)
 
     @property
     def sd(self) -> float:

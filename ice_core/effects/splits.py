@@ -1,0 +1,69 @@
+"""Subgroups made by splitting on levels or cut points, and their effects."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import numpy as np
+import pandas as pd
+
+from ice_core.arrays import Bools
+from ice_core.data.columns import categories, column, column_name, is_number, level_name, numbers
+from ice_core.errors import InputError
+
+MOST_GROUPS = 24
+MOST_LEVELS_OF_A_NUMBER = 6
+
+
+@dataclass(frozen=True)
+class Split:
+    """One column, split at `cuts` if it is a scale, or else into the `levels` named."""
+
+    column: Hashable
+    levels: tuple[Hashable, ...] = ()
+    cuts: tuple[float, ...] = ()
+
+    def groups(self, table: pd.DataFrame) -> dict[str, Bools]:
+        values, name = column(table, self.column), column_name(table, self.column)
+        if not self.cuts:
+            codes, found = categories(values)
+            return {
+                f"{name}: {level_name(table, self.column, level)}": codes == found.index(level) for level in self.levels
+            }
+        scale, groups = numbers(values), {}
+        for low, high in pairwise([-np.inf, *sorted(set(self.cuts)), np.inf]):
+            ends = [
+                f"{word} {cut_name(values, end)}" for word, end in (("above", low), ("up to", high)) if np.isfinite(end)
+            ]
+            groups[f"{name} {', '.join(ends)}"] = (scale > low) & (scale <= high)
+        return groups
+
+
+def is_scale(values: pd.Series) -> bool:
+    """Whether a column is better cut than listed."""
+    return is_number(values) and values.nunique() > MOST_LEVELS_OF_A_NUMBER
+
+
+def cut_name(values: pd.Series, cut: float) -> str:
+    return str(pd.Timestamp(cut, unit="D").date()) if values.dtype.kind == "M" else f"{cut:.10g}"
+
+
+def round_cuts(values: pd.Series, shares: Sequence[float]) -> list[float]:
+    """Quantiles, rounded as far as the column's spread allows."""
+    known = numbers(values.dropna())
+    digits = 1 - int(np.floor(np.log10(known.std())))
+    return sorted({round(float(cut), digits) for cut in np.quantile(known, shares, method="lower")})
+
+
+def crossed(table: pd.DataFrame, splits: Sequence[Split], rows: Bools) -> dict[str, Bools]:
+    """Every combination of the splits' groups that holds some of `rows`."""
+    each = [split.groups(table) for split in splits]
+    if (count := int(np.prod([len(groups) for groups in each]))) > MOST_GROUPS:
+        raise InputError(
+            f"That makes {count} groups, and the limit is {MOST_GROUPS}. Choose fewer levels or cut points."
+        )
+    combined = {
+        " and ".join(name for name, _ in parts): np.logical_and.reduce([mask for _, mask in parts])
+        for parts in product(*(groups.items() for groups in each))
+    }
+    return {name: mask for name, mask in combined.items() if (mask & rows).any()}

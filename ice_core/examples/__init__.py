@@ -1,0 +1,120 @@
+"""Studies that ship with the product, each with ready analyses. SOURCES.md credits their authors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from ice_core.settings import Roles
+from ice_core.simulation import village
+
+
+@dataclass(frozen=True)
+class Analysis:
+    question: str
+    roles: Roles
+    higher_is_better: bool | None
+    versions: str | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    key: str
+    title: str
+    about: str
+    analyses: tuple[Analysis, ...]
+    labels: Mapping[str, str] = field(default_factory=dict)
+    id_column: str | None = None
+
+    def table(self) -> pd.DataFrame:
+        simulated = self.key == "villages"
+        table = village.village_study() if simulated else pd.read_csv(Path(__file__).with_name(f"{self.key}.csv.gz"))
+        table.attrs["labels"] = dict(self.labels)
+        return table
+
+
+_LALONDE = ("age", "years_of_school", "black", "hispanic", "married", "no_degree", "earnings_1974", "earnings_1975")
+_NHEFS = ("sex", "race", "age", "education", "cigarettes_a_day", "years_smoking", "exercise", "daily_activity")
+_QUITTING = Roles("quit_smoking", "weight_change", (*_NHEFS, "weight_1971"))
+_AUDITS = Roles("audit", "missing_funds", village.COVARIATES, cluster="subdistrict")
+_OFFER = Roles("any_incentive", "got_result", ("distance_km", "age"), cluster="village")
+_SAVING = Roles(
+    "participates", "net_assets", ("income", "age", "married", "male", "family_size"), instrument="eligible"
+)
+
+EXAMPLES = (
+    Example(
+        "lalonde",
+        "Job training",
+        "A randomised trial of 445 men in the United States. LaLonde (1986); Dehejia and Wahba (1999).",
+        (Analysis("Did training raise earnings?", Roles("training", "earnings_1978", _LALONDE), True),),
+        {"training": "job training", "earnings_1978": "1978 earnings ($)"},
+    ),
+    Example(
+        "nhefs",
+        "Quitting smoking",
+        "1,566 smokers followed from 1971 in NHEFS, as prepared by Hernán and Robins (2020). Not randomised.",
+        (Analysis("Does quitting change weight?", _QUITTING, None),),
+        {
+            "quit_smoking": "quitting smoking",
+            "weight_change": "weight gain by 1982 (kg)",
+            "died_by_1992": "death by 1992",
+        },
+        "person_id",
+    ),
+    Example(
+        "villages",
+        "Village monitoring (simulated)",
+        "600 simulated villages, with audits by subdistrict and two versions of an invitation to meetings.",
+        (
+            Analysis(
+                "Do invitations fill meetings?", Roles("invited", "attendance", village.COVARIATES), True, "invitation"
+            ),
+            Analysis("Do audits cut missing funds?", _AUDITS, False),
+            Analysis("Attendance as a dose", replace(_AUDITS, treatment="attendance", dose=True), False),
+            Analysis(
+                "Invitations as an instrument",
+                replace(_AUDITS, treatment="attendance", dose=True, instrument="invited"),
+                False,
+            ),
+        ),
+        {
+            "audit": "an audit",
+            "invited": "being invited",
+            "attendance": "attendance (people)",
+            "missing_funds": "missing funds (% of budget)",
+        },
+        "village",
+    ),
+    Example(
+        "thornton",
+        "Paying people to learn HIV results",
+        "Cash vouchers offered at random in villages of Malawi. Thornton (2008).",
+        (
+            Analysis("Did any voucher help?", _OFFER, True),
+            Analysis("The voucher's size as a dose", replace(_OFFER, treatment="incentive", dose=True), True),
+        ),
+        {"any_incentive": "a voucher", "incentive": "the voucher ($)", "got_result": "collecting the result"},
+    ),
+    Example(
+        "k401",
+        "401(k) saving plans",
+        "9,275 US households in 1991, with eligibility as an instrument for taking part. Abadie (2003).",
+        (Analysis("Does taking part raise assets?", _SAVING, True),),
+        {"participates": "taking part", "eligible": "eligibility", "net_assets": "net financial assets ($1,000s)"},
+    ),
+    Example(
+        "castle",
+        "Castle-doctrine laws",
+        "50 US states from 2000 to 2010, adopting in different years. Cheng and Hoekstra (2013).",
+        (
+            Analysis(
+                "Did the laws change homicide?",
+                Roles("castle_law", "log_homicide_rate", unit="state", time="year"),
+                False,
+            ),
+        ),
+        {"castle_law": "a castle-doctrine law", "log_homicide_rate": "the log homicide rate"},
+    ),
+)

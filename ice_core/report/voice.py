@@ -1,0 +1,100 @@
+"""How one study's names and numbers are spoken. Everything here is plain text, for the caller to escape."""
+
+import math
+from dataclasses import dataclass
+
+from ice_core.data.arms import read_treatment
+from ice_core.data.columns import NO, YES, column_name, spelling
+from ice_core.effects.estimates import Estimate, Range
+from ice_core.fit import Fit
+from ice_core.sampler.families.binary import Binary
+
+PUBLISHED = (
+    "As published: this is the paper's sampler, for replication and teaching. Its intervals for averages and subgroups "
+    "are too narrow, and its shares overstate who is affected. Do not base decisions on them."
+)
+
+
+def number(value: float, precision: float | None = None) -> str:
+    """With as many digits as `precision`, the reach of its interval, deserves; else with three."""
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else "no limit"
+    exact = precision is None or not math.isfinite(precision) or precision <= 0
+    size = abs(value) / 10 if exact else precision / 2
+    digits = 1 - math.floor(math.log10(size)) if size else 0
+    text = f"{round(value, digits) + 0.0:,.{max(digits, 0)}f}" if digits < 9 and abs(value) < 1e15 else f"{value:.3g}"
+    return text.replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """Never rounded to a certainty."""
+    if math.isnan(share):
+        return "–"
+    return "under 1%" if share < 0.005 else "over 99%" if share > 0.995 else f"{share:.0%}"
+
+
+def share_range(shares: Range) -> str:
+    """Rounded outwards."""
+    return f"{math.floor(100 * shares.low + 1e-9)}% to {math.ceil(100 * shares.high - 1e-9)}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+@dataclass(frozen=True)
+class Voice:
+    treatment: str  # What the sampler compares, as the subject of a sentence.
+    received: str  # The treatment itself, which differs from the above with an instrument.
+    outcome: str
+    noun: str
+    factor: float  # From the outcome's units to those spoken.
+    suffix: str
+    higher_is_better: bool | None
+
+    @classmethod
+    def of(cls, fit: Fit, higher_is_better: bool | None = None) -> "Voice":
+        study, family = fit.study, fit.posterior.missing.family
+        outcome, factor, suffix = _named(fit, study.roles.outcome), 1.0, ""
+        if isinstance(family, Binary):
+            level = "" if (family.lowest, family.highest) == (0, 1) else f" = {family.highest:g}"
+            outcome, factor = f"the chance of {outcome}{level}", 100 / (family.highest - family.lowest)
+            suffix = " percentage points"
+        received = study.arms if fit.uptake is None else read_treatment(study.table, study.roles)[1]
+        subjects = []
+        for arms in (study.arms, received):
+            name = _named(fit, arms.column)
+            plain = spelling(arms.treated) in YES and spelling(arms.control) in NO
+            versus = name if plain else f"{name} = {arms.treated} (against {arms.control})"
+            subjects.append(f"each further unit of {name}" if arms.amount else versus)
+        noun = "treated unit-period" if study.roles.is_panel else "unit"
+        return cls(subjects[0], subjects[1], outcome, noun, factor, suffix, higher_is_better)
+
+    @property
+    def axis(self) -> str:
+        return f"Effect on {self.outcome}" + (f" ({self.suffix.strip()})" if self.suffix else "")
+
+    def value(self, estimate: Estimate, value: float | None = None) -> str:
+        reach = self.factor * (estimate.high - estimate.low) / 2
+        return number(self.factor * (estimate.mean if value is None else value), reach)
+
+    def interval(self, estimate: Estimate, sign: int = 1) -> str:
+        if math.isnan(estimate.low):
+            return "too few for an interval"
+        low, high = sorted((sign * estimate.low, sign * estimate.high))
+        return f"{self.value(estimate, low)} to {self.value(estimate, high)}"
+
+    def moved(self, direction: int) -> str:
+        """What happened to a unit whose outcome went this way."""
+        if self.higher_is_better is None:
+            return "raised" if direction > 0 else "lowered"
+        return "helped" if (direction > 0) == self.higher_is_better else "harmed"
+
+
+def _named(fit: Fit, name: object) -> str:
+    label = column_name(fit.study.table, name)
+    return label if label != str(name) else f"“{name}”"

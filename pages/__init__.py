@@ -1,0 +1,1 @@
+"""The dashboard. One file a page; `common` holds what pages share and their larger parts."""

@@ -1,0 +1,57 @@
+"""Widgets whose values live in the workspace, so that neither a page switch nor a refresh loses them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from ice_core.data.columns import column_name
+from pages.common.visitors import workspace
+
+
+def kept(widget: Callable[..., Any], label: str, name: str, default: Any, **options: Any) -> Any:
+    return _bound(widget, label, name, workspace().choices.get(name, default), **options)
+
+
+def _bound(widget: Callable[..., Any], label: str, name: str, value: Any, /, **options: Any) -> Any:
+    if name not in st.session_state or st.session_state[name] != value:
+        st.session_state[name] = value
+    return widget(
+        label, key=name, on_change=lambda: workspace().choices.update({name: st.session_state[name]}), **options
+    )
+
+
+def one(
+    label: str,
+    name: str,
+    among: Sequence[Any],
+    default: Any = None,
+    widget: Callable[..., Any] | None = None,
+    **options: Any,
+) -> Any:
+    """With no default, nothing is chosen until the user chooses."""
+    value = workspace().choices.get(name, default)
+    value = value if value in among else default if default in among else None
+    start = {"index": None} if default is None and widget is not st.segmented_control else {}
+    return _bound(widget or st.selectbox, label, name, value, options=among, **start, **options)
+
+
+def several(label: str, name: str, among: Sequence[Any], default: Sequence[Any] = (), **options: Any) -> list[Any]:
+    allowed = set(among)
+    values = [
+        value
+        for value in workspace().choices.get(name, default)
+        if value in allowed or options.get("accept_new_options")
+    ]
+    return _bound(st.multiselect, label, name, values, options=list(dict.fromkeys([*among, *values])), **options)
+
+
+def labelled(table: pd.DataFrame) -> Callable[[Hashable], str]:
+    """For lists of columns: the name, and the file's label for it."""
+    return lambda name: str(name) if column_name(table, name) == str(name) else f"{name}: {column_name(table, name)}"
+
+
+def view(name: str, titles: Sequence[str]) -> str:
+    """A row of buttons that picks which part of a page is worked out and shown."""
+    return one("Show", name, titles, titles[0], st.segmented_control, required=True, label_visibility="collapsed")

@@ -1,0 +1,152 @@
+"""The Effects page's views that belong to one kind of study, or to more than one fit."""
+
+import pandas as pd
+import streamlit as st
+
+from ice_core.comparison import compare
+from ice_core.data.columns import column_name, is_number
+from ice_core.data.reading import read_table
+from ice_core.report import figures, sentences, tables
+from ice_core.report.voice import counted, number
+from pages.common import display
+from pages.common.background import worked_out
+from pages.common.choices import kept, labelled, several
+from pages.common.unit_views import MOST_ROWS_SHOWN, Units
+from pages.common.visitors import workspace
+from pages.common.workspace import Upload
+
+STAGES = {
+    "first_stage": "Effect on its treatment",
+    "first_stage_low": "Low",
+    "first_stage_high": "High",
+    "p_complier": "P(complier)",
+    "p_defier": "P(defier)",
+    "expected_if_complier": "Expected effect if it complies",
+}
+
+
+def dose_response(units: Units) -> None:
+    fit, study = units.fit, units.fit.study
+    if (curve := worked_out(units.result, "dose", "Tracing the dose", lambda _: fit.dose_response())) is None:
+        return
+    if curve.line_fits:
+        display.say("A straight line fits: no dose lies clearly off it.")
+    else:
+        st.warning(
+            "A straight line does not fit. The effect of one unit more depends on the dose, so the figures above are only an average slope. Consider comparing two ranges of the dose, or its logarithm."
+        )
+    display.chart(
+        figures.dose_response(
+            curve, *(column_name(study.table, name) for name in (study.arms.column, study.roles.outcome))
+        )
+    )
+
+
+def over_time(units: Units) -> None:
+    if (rows := worked_out(units.result, "time", "Averaging by period", lambda _: units.fit.by_event_time())) is None:
+        return
+    before = rows[(rows.period < 0) & rows.low.notna()]
+    off = int(((before.low > 0) | (before.high < 0)).sum())
+    display.say(
+        f"Of {counted(len(before), 'period')} before treatment, {off} differ{'s' * (off == 1)} clearly from zero. About one in twenty would by chance; a drift before treatment means that the comparison is unsound."
+        if len(before)
+        else "There are too few periods before treatment to check that the units moved in step."
+    )
+    display.chart(figures.event_study(rows, units.voice))
+    display.table(rows.set_axis(["Periods since treatment", "Units", "Average effect", "95% low", "95% high"], axis=1))
+
+
+def two_stages(units: Units) -> None:
+    fit, voice, stages = units.fit, units.voice, units.fit.two_stage()
+    monotone = kept(
+        st.toggle, "Assume that nobody does the opposite of the instrument (monotonicity)", "monotone", True
+    )
+
+    def task(_: object) -> tuple:
+        return (
+            fit.compliers(monotone=monotone),
+            stages.units(0.95, monotone=monotone),
+            stages.monotonicity(),
+            stages.exclusion(),
+        )
+
+    if (found := worked_out(units.result, ("stages", monotone), "Working through both stages", task)) is None:
+        return
+    average, each, monotonicity, exclusion = found
+    display.say(
+        f"{'With' if monotone else 'Without'} monotonicity, the effect among compliers is {voice.value(average)}{voice.suffix} (95% interval {voice.interval(average)})."
+    )
+    if not monotone:
+        display.aside(
+            "This allows for as many defiers as chance would give, with effects from zero to twice the net effect."
+        )
+    display.chart(figures.complier_chances(each.p_complier.to_numpy()))
+    for title, check, sentence in (
+        ("Monotonicity", monotonicity, sentences.monotonicity),
+        ("Exclusion restriction", exclusion, sentences.exclusion),
+    ):
+        st.markdown(f"**{title}: {check.finding}.** {display.literal(sentence(check, voice))}")
+
+    def readable(rows: pd.DataFrame) -> pd.DataFrame:
+        spoken = rows.assign(expected_if_complier=voice.factor * rows.expected_if_complier).rename(columns=STAGES)
+        return pd.concat([units.names.loc[rows.index].rename("Unit"), spoken], axis=1)
+
+    display.table(readable(each.head(MOST_ROWS_SHOWN)))
+    display.download("Download both stages (CSV)", "two_stages", lambda: readable(each))
+
+
+def arms_and_outcomes(units: Units) -> None:
+    fit, table, roles = units.fit, units.fit.study.table, units.fit.study.roles
+    taken = (roles.treatment, roles.outcome, roles.instrument, *roles.covariates, units.result.id_column)
+    offered = [
+        name
+        for name in table
+        if name not in taken and (is_number(table[name]) or table[name].head(1000).nunique() == 2)
+    ]
+    outcomes = tuple(several("Further outcomes", "outcomes", offered, format_func=labelled(table)))
+    if (
+        rows := worked_out(
+            units.result,
+            ("compare", outcomes),
+            "Fitting each arm and outcome",
+            lambda work: compare(fit, outcomes, work),
+        )
+    ) is None:
+        return
+    clear = int(((rows.joint_low > 0) | (rows.joint_high < 0)).sum())
+    display.say(
+        f"{clear} of {counted(len(rows), 'comparison')} show{'s' * (clear == 1)} a clear effect, allowing for their number."
+    )
+    display.table(tables.comparison_table(rows))
+    display.aside(
+        "Each in its outcome's own units. Joint intervals hold all at once with 95% probability (Bonferroni); p-values are Holm's. The regression is ordinary least squares on the same covariates, for reference."
+    )
+    display.download("Download the table (CSV)", "arms_and_outcomes", lambda: rows)
+
+
+def new_units(units: Units) -> None:
+    choices, voice = workspace().choices, units.voice
+
+    def received() -> None:
+        if (file := st.session_state["new table"]) is not None:
+            choices["new units"] = file.file_id, Upload(file.name, file.getvalue())
+
+    st.file_uploader("Upload new units, with the same covariates", key="new table", on_change=received)
+    if "new units" not in choices:
+        return
+    serial, upload = choices["new units"]
+
+    def task(_: object) -> pd.DataFrame:
+        new = read_table(upload.content, name=upload.name)
+        return tables.prediction_table(units.fit.predict(new), new, units.result.id_column, voice)
+
+    if (rows := worked_out(units.result, ("new", serial), f"Predicting for {upload.name}", task)) is None:
+        return
+    unlike = int((~rows[tables.SUPPORTED]).sum())
+    display.say(
+        f"Expected effects for the {counted(len(rows), 'unit')} in {upload.name} average {number(rows[tables.EFFECTS['expected']].mean())}{voice.suffix}. Units unlike anyone in the study, whose figures are extrapolation: {unlike:,}."
+    )
+    if units.fit.method.adjustment == "none":
+        display.aside("New units have no donors, so these come from a linear model.")
+    display.table(rows.head(MOST_ROWS_SHOWN))
+    display.download("Download the predictions (CSV)", "new_units", lambda: rows)

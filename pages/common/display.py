@@ -1,0 +1,73 @@
+"""Putting text, charts and tables on a page so that users' text stays text."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from ice_core.errors import InputError, Question
+from ice_core.report.tables import as_csv
+from ice_core.report.theme import CONFIG
+
+# Streamlit finds emoji codes, arrows and addresses after Markdown's escapes are gone. A word joiner breaks them up.
+_FOUND_LATER = re.compile(r"(:(?=\S)|@|(?<=www)\.|-(?=[->])|[<>~](?=[-=]))", re.IGNORECASE)
+_KEYWORD_HINT = re.compile(r" \([a-z_]+=[^()]*\)")
+
+
+def literal(text: object) -> str:
+    """Text that Markdown shows as typed."""
+    joined = _FOUND_LATER.sub("\\1\u2060", " ".join(str(text).split()))
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", joined)
+
+
+def lead(text: str) -> None:
+    """A page's answer."""
+    st.subheader(literal(text), anchor=False)
+
+
+def say(text: str) -> None:
+    st.markdown(literal(text))
+
+
+def aside(text: str) -> None:
+    st.caption(literal(text))
+
+
+def explain(error: InputError) -> str:
+    """The message without its hints for programmers."""
+    return error.prompt if isinstance(error, Question) else _KEYWORD_HINT.sub("", str(error))
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        st.error(literal(explain(error)))
+
+
+def chart(figure: go.Figure, **options: Any) -> Any:
+    return st.plotly_chart(figure, theme=None, config=CONFIG, **options)
+
+
+def table(rows: pd.DataFrame, **options: Any) -> Any:
+    formats = {
+        str(name): st.column_config.NumberColumn(format=_format(values))
+        for name, values in rows.items()
+        if values.dtype.kind == "f"
+    }
+    return st.dataframe(rows, hide_index=True, column_config=formats, placeholder="", **options)
+
+
+def _format(values: pd.Series) -> str:
+    typical = values.abs().quantile(0.9)
+    return "%,.0f" if typical >= 100 else "%.2f" if not 0 < typical < 0.3 else "%.3f" if typical >= 0.01 else "%.2e"
+
+
+def download(label: str, name: str, rows: Callable[[], pd.DataFrame]) -> None:
+    """`rows` runs on the click, where the session is out of reach."""
+    st.download_button(label, lambda: as_csv(rows()), f"{name}.csv", "text/csv", on_click="ignore")

@@ -1,0 +1,89 @@
+"""Building subgroups by clicking, and showing their effects."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from ice_core.data.columns import categories, level_name, numbers
+from ice_core.effects.estimates import Estimate
+from ice_core.effects.splits import Split, crossed, cut_name, is_scale, round_cuts
+from ice_core.errors import InputError
+from ice_core.report import figures, tables
+from ice_core.report.voice import Voice
+from ice_core.work import Work
+from pages.common import display
+from pages.common.background import worked_out
+from pages.common.choices import several
+from pages.common.workspace import Result
+
+LEVELS_AT_FIRST, LEVELS_OFFERED = 8, 500
+Groups = tuple[dict[str, Estimate], dict[str, int], Estimate]  # Each group's average, its size, and all units' average.
+
+
+def commonest_levels(table: pd.DataFrame, name: Hashable, most: int = LEVELS_AT_FIRST) -> Split:
+    codes, levels = categories(table[name])
+    common = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(levels)), kind="stable")[:most]
+    return Split(name, tuple(levels[k] for k in np.sort(common)))
+
+
+def split_form(result: Result, name: Hashable, place: str) -> Split:
+    table = result.fit.study.table
+    values = table[name]
+    if not result.memo.get_or(("scale", name), lambda: is_scale(values)):
+        offered, usual = result.memo.get_or(
+            ("levels", name),
+            lambda: [commonest_levels(table, name, most).levels for most in (LEVELS_OFFERED, LEVELS_AT_FIRST)],
+        )
+        return Split(
+            name,
+            tuple(
+                several(
+                    "Levels",
+                    f"{place} levels {name}",
+                    offered,
+                    usual,
+                    format_func=lambda level: level_name(table, name, level),
+                )
+            ),
+        )
+    deciles, median = (
+        [cut_name(values, cut) for cut in round_cuts(values, shares)] for shares in (np.arange(1, 10) / 10, [0.5])
+    )
+    typed = several("Cut points: pick or type", f"{place} cuts {name}", deciles, median, accept_new_options=True)
+    parse = pd.to_datetime if values.dtype.kind == "M" else pd.to_numeric
+    cuts = numbers(parse(pd.Series(typed, dtype=object, name="the cut points"), errors="coerce"))
+    if np.isnan(cuts).any():
+        raise InputError(
+            f"The cut point “{typed[np.isnan(cuts).argmax()]}” is not understood. Write it like {median[0]}."
+        )
+    return Split(name, cuts=tuple(cuts))
+
+
+def group_effects(result: Result, splits: tuple[Split, ...], *, compliers: bool) -> Groups | None:
+    fit, study = result.fit, result.fit.study
+    average = fit.compliers if compliers else fit.average
+
+    def task(work: Work) -> Groups:
+        used = np.zeros(len(study.table), bool)
+        used[study.rows[study.estimated]] = True
+        masks = crossed(study.table, splits, used)
+        if not masks:
+            raise InputError("No unit falls in these groups. Choose levels or cut points.")
+        estimates = {name: average(masks[name]) for name, _ in work.split(list(masks))}
+        return estimates, {name: int((mask & used).sum()) for name, mask in masks.items()}, average()
+
+    return worked_out(result, ("groups", splits, compliers), "Averaging the groups", task)
+
+
+def show_groups(groups: Groups, voice: Voice) -> None:
+    estimates, sizes, overall = groups
+    display.chart(figures.forest(estimates, voice, overall))
+    display.table(tables.group_table(estimates, sizes, voice))
+
+
+def forest_of(result: Result, voice: Voice, splits: tuple[Split, ...], *, compliers: bool) -> None:
+    if (groups := group_effects(result, splits, compliers=compliers)) is not None:
+        show_groups(groups, voice)
+        st.page_link("pages/subgroups.py", label="Compare groups on the Subgroups page →")

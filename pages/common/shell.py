@@ -1,0 +1,50 @@
+"""What surrounds every page."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from ice_core.jobs import warm_up
+from pages.common.background import UNEXPECTED, follow_run
+from pages.common.display import aside, refusals
+from pages.common.visitors import KEEP_HOURS, STORE, workspace
+
+STYLE = """<style>
+[data-testid="stMainBlockContainer"] { max-width: 76rem; padding: 2.5rem 2.5rem 4rem; }
+h3 { font-weight: 500 !important; line-height: 1.4 !important; }
+[data-testid="stCaptionContainer"] { opacity: 0.85; }
+</style>"""
+
+
+@asynccontextmanager
+async def lifespan(app: object) -> AsyncIterator[None]:
+    async def forget_old_work() -> None:
+        while True:
+            await asyncio.sleep(10)
+            STORE.tidy()
+
+    warm_up()
+    tidying = asyncio.create_task(forget_old_work())
+    yield
+    tidying.cancel()
+
+
+def show(page: StreamlitPage) -> None:
+    st.html(STYLE)
+    with st.sidebar:
+        st.markdown("**ICE Explorer**")
+        if (data := workspace().data) is not None:
+            aside(f"{data.name}: {len(data.table):,} rows")
+        aside(f"Your data stay on this machine, in memory. This browser's work is kept for {KEEP_HOURS} idle hours.")
+    with st.container():  # Always there, so that the page does not shift in Streamlit's tree when a run starts.
+        follow_run()
+    try:
+        with refusals():
+            page.run()
+    except Exception:
+        logging.getLogger(__name__).exception("The %s page failed", page.title)
+        st.error(UNEXPECTED)

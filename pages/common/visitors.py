@@ -1,0 +1,79 @@
+"""Whose workspace is whose. A cookie ties it to one browser, so a refresh keeps it and an address gives nothing away."""
+
+import hmac
+import secrets
+import threading
+import time
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from pages.common.workspace import Workspace
+
+KEEP_HOURS = 4
+MOST_VISITORS = 50
+MOST_BYTES = 6_000_000_000
+_KEY = secrets.token_bytes(32)
+# Browsers share cookies between the ports of a host, so two servers must not use one name.
+COOKIE = f"ice_{secrets.token_hex(4)}"
+
+
+def _signed(token: str) -> str:
+    return f"{token}.{hmac.digest(_KEY, token.encode(), 'sha256').hex()}"
+
+
+def _issued_here(cookie: object) -> bool:
+    return isinstance(cookie, str) and hmac.compare_digest(cookie.encode(), _signed(cookie.partition(".")[0]).encode())
+
+
+class VisitorCookie:
+    """Gives each browser a random token with its first page. Scripts cannot read it, and other sites do not send it."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                cookie = f"{COOKIE}={_signed(secrets.token_urlsafe(24))}; Path=/; HttpOnly; SameSite=Lax"
+                MutableHeaders(scope=message).append("set-cookie", cookie)
+            await send(message)
+
+        new = scope["type"] == "http" and not _issued_here(HTTPConnection(scope).cookies.get(COOKIE))
+        await self.app(scope, receive, with_cookie if new else send)
+
+
+class Store:
+    """Workspaces in memory only. The least recently used go first when it is full."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._kept: dict[str, tuple[float, Workspace]] = {}
+
+    def open(self, token: str, held: Workspace | None) -> Workspace:
+        """`held` is what an open page still has, should the store have let it go."""
+        with self._lock:
+            found = self._kept.pop(token, (0, held or Workspace()))[1]
+            self._kept[token] = time.monotonic(), found
+        return found
+
+    def tidy(self) -> None:
+        with self._lock:
+            oldest, total, count = time.monotonic() - 3600 * KEEP_HOURS, 0, 0
+            for token, (seen, kept) in reversed(list(self._kept.items())):
+                # Visitors who have loaded nothing take no one's place.
+                total, count = total + kept.size(), count + (kept.data is not None)
+                if seen < oldest or (count > 1 and (count > MOST_VISITORS or total > MOST_BYTES)):
+                    del self._kept[token]
+
+
+STORE = Store()
+
+
+def workspace() -> Workspace:
+    token, held = st.context.cookies.get(COOKIE), st.session_state.get("workspace")
+    found = STORE.open(str(token), held) if _issued_here(token) else held or Workspace()
+    st.session_state["workspace"] = found
+    return found
