@@ -1,0 +1,42 @@
+"""The nine designs of Lam's slides (2013): three outcome equations by three rules of assignment."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ice_core.arrays import Floats
+from ice_core.simulation.truth import Generators, Simulated, observe
+
+MEAN_EFFECT, EFFECT_VARIANCE = 2.0, 3.0
+Equation = Callable[[Floats], Floats]
+
+# x[0] is the slides' x1.
+OUTCOMES: dict[int, Equation] = {
+    1: lambda x: x[0] + x[1] + x[2] - x[3] + x[4] + x[5] + x[6] - x[7] + x[8] - x[9],
+    2: lambda x: x[0] + x[1] + 0.2 * x[2] * x[3] - np.sqrt(x[4]) + x[6] + x[7] - x[8] + x[9],
+    3: lambda x: (x[0] + x[1] + x[4]) ** 2 + x[6] - x[7] + x[8] - x[9],
+}
+# A unit is treated exactly when its index is positive, so these rules leave no overlap.
+CONFOUNDING: dict[str, Equation] = {
+    "linear": lambda x: x[0] + 2 * x[1] - 2 * x[2] - x[3] - 0.5 * x[4] + x[5] + x[6],
+    "curved": lambda x: 0.5 * x[0] + 2 * x[0] * x[1] + x[2] ** 2 - x[3] - 0.5 * np.sqrt(x[4]) - x[4] * x[5] + x[6],
+}
+
+
+def slides(rng: np.random.Generator, rows: int = 1000, *, outcome: int, assignment: str) -> Simulated:
+    """The analyst gets x1 to x7, which hold every confounder. The other three act as noise."""
+    x = rng.normal(size=(10, rows))
+    x[0] *= 2
+    x[3], x[4], x[5] = rng.uniform(-3, 3, rows), rng.chisquare(1, rows), rng.integers(2, size=rows)
+    w = rng.random(rows) < 0.5 if assignment == "random" else CONFOUNDING[assignment](x) > 0
+    untreated, effect = OUTCOMES[outcome](x), rng.normal(MEAN_EFFECT, np.sqrt(EFFECT_VARIANCE), rows)
+    study = observe(x, w, np.stack([untreated, untreated + effect]), np.full(rows, MEAN_EFFECT))
+    return study.with_keywords(covariates=study.keywords["covariates"][:7])
+
+
+SLIDES: Generators = {
+    f"outcome {outcome}, {assignment} assignment": partial(slides, outcome=outcome, assignment=assignment)
+    for outcome in OUTCOMES
+    for assignment in ("random", *CONFOUNDING)
+}
