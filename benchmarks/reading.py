@@ -1,13 +1,7 @@
-"""Time read_table against pandas.read_csv on 1,000,000 rows and 20 columns. Fails above twice pandas' time.
+"""Time read_table against pandas.read_csv on 1,000,000 rows and 20 columns. Fails above twice pandas' time."""
 
-Run from the repository's root: python -m benchmarks.reading [--rows N] [--repeats N]
-"""
-
-import argparse
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from benchmarks.measuring import timed
+from benchmarks.page import options, publish
 from ice_core.data.reading import read_table
 
 MOST_RATIO = 2
+ROWS, REPEATS = 1_000_000, 5
 
 
 def write_survey(path: Path, rows: int) -> None:
@@ -33,29 +30,19 @@ def write_survey(path: Path, rows: int) -> None:
     )
 
 
-def timed(read: Callable[[Path], pd.DataFrame], path: Path, repeats: int) -> tuple[float, pd.DataFrame]:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        table = read(path)
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), table
-
-
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
-    arguments = parser.parse_args()
+    quick = options(__doc__).parse_args().quick
+    rows = 50_000 if quick else ROWS
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "survey.csv"
-        write_survey(path, arguments.rows)
-        theirs, expected = timed(pd.read_csv, path, arguments.repeats)
-        ours, table = timed(read_table, path, arguments.repeats)
-        print(f"{arguments.rows:,} rows, 20 columns, {path.stat().st_size / 2**20:.0f} MB")
+        write_survey(path, rows)
+        theirs, expected = timed(lambda: pd.read_csv(path), REPEATS)
+        ours, table = timed(lambda: read_table(path), REPEATS)
+        file = f"{rows:,} rows, {table.shape[1]} columns, {path.stat().st_size / 2**20:.0f} MB"
     pd.testing.assert_frame_equal(table, expected)
-    print(f"pandas.read_csv {theirs:.2f} s, read_table {ours:.2f} s, ratio {ours / theirs:.2f}")
-    return int(ours > MOST_RATIO * theirs)
+    times = {"`read_table` (s)": f"{ours:.2f}", "`pandas.read_csv` (s)": f"{theirs:.2f}"}
+    publish("reading", "reading", [{"File": file, **times, "Ratio": f"{ours / theirs:.2f}"}], quick=quick)
+    return int(not quick and ours > MOST_RATIO * theirs)  # On a small file, fixed costs decide the ratio.
 
 
 if __name__ == "__main__":
