@@ -59,7 +59,7 @@ class Visitor:
             self.page.get_by_role("option", name=option, exact=True).or_(
                 self.page.get_by_role("option", name=f"{option}: ")
             ).first.click()
-            self.page.keyboard.press("Escape")
+            self.page.keyboard.press("Tab")
             self.settle()
         return self
 
