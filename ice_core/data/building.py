@@ -16,7 +16,6 @@ from ice_core.data.study import Study, require_variation
 from ice_core.errors import InputError
 from ice_core.settings import Method, Roles
 
-MOST_DESIGN_LEVELS = 80
 LEAST_CLUSTERS = 4
 
 
@@ -34,12 +33,10 @@ def build_study(table: pd.DataFrame, roles: Roles, method: Method, rng: np.rando
     require_variation(arms, roles, w, y, left_out)
     for name in (*roles.covariates, *roles.exact):
         _refuse_giveaway(column(table, name).iloc[rows], arms, roles, w, y)
-    encoder = fit_encoder(table, roles.covariates, _design_covariates(table, roles, rows), rows)
+    encoder = fit_encoder(table, roles, rows, w)
     x = encoder.encode(table, rows)
     study = Study(table, roles, arms, encoder, rows, np.nan_to_num(x), np.isnan(x), w, y, left_out)
-    signature = study.x @ np.sqrt(np.arange(2, 2 + x.shape[1], dtype=np.float32))
-    study = study.take(np.lexsort((signature, w, y))[rng.permutation(len(rows))])
-    return _fit_for_design(study)
+    return _fit_for_design(study.take(_sorted(study)[rng.permutation(len(rows))]))
 
 
 def require_table(table: pd.DataFrame) -> None:
@@ -101,11 +98,13 @@ def _usable_rows(reasons: dict[str, Bools]) -> tuple[Ints, dict[str, int]]:
     return np.flatnonzero(usable), left_out
 
 
-def _design_covariates(table: pd.DataFrame, roles: Roles, rows: Ints) -> list[Hashable]:
-    """Strata and exactly matched columns are covariates of the models too, if they have few enough levels."""
-    named = dict.fromkeys(name for name in (*roles.exact, roles.strata) if name not in (None, *roles.covariates))
-    most = min(MOST_DESIGN_LEVELS, len(rows) // 6)
-    return [name for name in named if column(table, name).iloc[rows].nunique() <= most]
+def _sorted(study: Study) -> Ints:
+    """An order that depends on what the rows hold, not on where they stand in the table."""
+    roles = study.roles
+    signature = study.x @ np.sqrt(np.arange(2, 2 + study.x.shape[1], dtype=np.float32))
+    design = (roles.cluster, roles.strata, roles.weights, roles.unit, roles.time, *roles.exact)
+    levels = [categories(study.values(name))[0] for name in design if name is not None]
+    return np.lexsort((*levels, signature, study.w, study.y))
 
 
 def _fit_for_design(study: Study) -> Study:
@@ -123,6 +122,10 @@ def _fit_for_design(study: Study) -> Study:
     return study
 
 
+def _on_one_line(a: Floats, b: Floats) -> bool:
+    return bool(np.ptp(a) and np.ptp(b) and abs(np.corrcoef(a / np.ptp(a), b / np.ptp(b))[0, 1]) > 1 - 1e-12)
+
+
 def _refuse_giveaway(values: pd.Series, arms: Arms, roles: Roles, w: Floats, y: Floats) -> None:
     """A covariate that restates the treatment leaves nobody to compare; one that restates the outcome, no effect."""
     name, known = values.name, ~blank(values)
@@ -130,7 +133,7 @@ def _refuse_giveaway(values: pd.Series, arms: Arms, roles: Roles, w: Floats, y: 
     if known.sum() < 3:
         raise InputError(f"'{name}' is blank in nearly every row. Leave it out of the covariates.")
     for other, role in ((w[known], f"treatment '{arms.column}'"), (y[known], f"outcome '{roles.outcome}'")):
-        if is_number(values) and np.ptp(raw) and np.ptp(other) and abs(np.corrcoef(raw, other)[0, 1]) > 1 - 1e-12:
+        if is_number(values) and _on_one_line(raw, other):
             raise InputError(f"'{name}' copies the {role}. Leave it out of the covariates.")
     if arms.amount:
         return

@@ -1,6 +1,6 @@
 """Covariates as one standardised matrix."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,13 @@ import pandas as pd
 from ice_core.arrays import Bools, Floats, Ints
 from ice_core.data.columns import categories, column, is_number, numbers, spelling
 from ice_core.errors import InputError
+from ice_core.settings import Roles
 
 MOST_COLUMNS = 500
 MOST_LEVELS = 200
+MOST_DESIGN_LEVELS = 80
 MOST_CELLS = 200_000_000
+FARTHEST = 1e4  # SDs. No unit of a study gets this far, and a new one beyond would overflow the models.
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,16 @@ class Covariate:
 
 
 @dataclass(frozen=True)
+class TreatmentRate(Covariate):
+    """Groups too many for a column each, as their mean treatment. That alone removes their confounding (Mundlak)."""
+
+    rates: Floats  # (levels,)
+
+    def raw(self, values: pd.Series) -> Floats:
+        return np.concatenate([self.rates, self.centre, [np.nan]])[self.positions(values), None]
+
+
+@dataclass(frozen=True)
 class Encoder:
     covariates: tuple[Covariate, ...]
 
@@ -55,7 +68,7 @@ class Encoder:
         x, at = np.empty((len(table.index[rows]), len(self.sources)), np.float32), 0
         for covariate in self.covariates:
             raw = covariate.raw(column(table, covariate.name).iloc[rows])
-            x[:, at : at + raw.shape[1]] = (raw - covariate.centre) / covariate.spread
+            x[:, at : at + raw.shape[1]] = np.clip((raw - covariate.centre) / covariate.spread, -FARTHEST, FARTHEST)
             at += raw.shape[1]
         return x
 
@@ -72,13 +85,15 @@ def blank(values: pd.Series) -> Bools:
     return np.isnan(numbers(values)) if is_number(values) else categories(values)[0] < 0
 
 
-def fit_encoder(table: pd.DataFrame, names: Sequence[Hashable], as_levels: Sequence[Hashable], rows: Ints) -> Encoder:
+def fit_encoder(table: pd.DataFrame, roles: Roles, rows: Ints, w: Floats) -> Encoder:
     """Constant columns are passed over. The order is by name, so that the caller's order changes nothing."""
+    names = roles.covariates
     if len(names) > MOST_COLUMNS:
         raise InputError(f"{len(names):,} covariates are past the limit of {MOST_COLUMNS}. Choose fewer.")
-    found = (
-        _covariate(column(table, name).iloc[rows], name in as_levels) for name in sorted({*names, *as_levels}, key=str)
-    )
+    found = []
+    for name in sorted({*names, *roles.exact, roles.strata} - {None}, key=str):
+        values = column(table, name).iloc[rows]
+        found.append(_covariate(values, as_levels=False) if name in names else _design_covariate(values, w))
     encoder = Encoder(tuple(covariate for covariate in found if covariate is not None))
     width, most = len(encoder.sources), min(MOST_COLUMNS, MOST_CELLS // len(rows))
     if width > most:
@@ -90,13 +105,27 @@ def fit_encoder(table: pd.DataFrame, names: Sequence[Hashable], as_levels: Seque
     return encoder
 
 
-def _covariate(values: pd.Series, as_levels: bool) -> Covariate | None:
+def _design_covariate(values: pd.Series, w: Floats) -> Covariate | None:
+    """Strata and exactly matched columns are covariates of the models too."""
+    codes, levels = categories(values)
+    if len(levels) <= min(MOST_DESIGN_LEVELS, len(w) // 6):
+        return _covariate(values, as_levels=True)
+    rates = np.bincount(codes, w) / np.bincount(codes)
+    if np.ptp(rates) <= 1e-9 * w.std():
+        return None
+    spelt = tuple(spelling(level) for level in levels)
+    return TreatmentRate(values.name, spelt, w.mean(keepdims=True), rates[codes].std(keepdims=True), rates)
+
+
+def _covariate(values: pd.Series, *, as_levels: bool) -> Covariate | None:
     if is_number(values) and not as_levels:
         known = numbers(values)
         known = known[~np.isnan(known)]
         if not len(known) or known.min() == known.max():
             return None
-        return Covariate(values.name, None, known.mean(keepdims=True), known.std(keepdims=True))
+        return Covariate(
+            values.name, None, known.mean(keepdims=True), (known / np.ptp(known)).std(keepdims=True) * np.ptp(known)
+        )
     codes, levels = categories(values)
     counts = np.bincount(codes[codes >= 0], minlength=len(levels))
     if len(levels) < 2:

@@ -15,6 +15,7 @@ from ice_core.errors import InputError
 from ice_core.settings import Roles
 
 LEAST_PER_ARM = 3
+WIDEST_SCALE = 1e18  # Draws are kept in single precision.
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class Study:
 
     def unit_at(self, label: Hashable) -> int:
         """The place in the study of the unit with this label in the table's index."""
-        found = np.flatnonzero(self.table.index[self.rows].isin([label]) & self.estimated)
+        labels = self.table.index[self.rows].to_flat_index()
+        found = np.flatnonzero(labels.isin([label] if isinstance(label, Hashable) else []) & self.estimated)
         if len(found) != 1:
             cause = "labels several rows" if len(found) else "is not among the units analysed"
             raise InputError(f"The unit {label!r} {cause}. Give one unit's label in the table's index.")
@@ -124,5 +126,12 @@ def require_variation(arms: Arms, roles: Roles, w: Floats, y: Floats, left_out: 
                 f"Only {count} usable row(s) have '{arms.column}' = {label}, and each arm needs {LEAST_PER_ARM}."
                 f"{after} Check these columns, or choose others."
             )
-    if not y.std() > 1e-13 * np.abs(y).max():
+    if not np.ptp(y) > 1e-13 * np.abs(y).max():
         raise InputError(f"The outcome '{roles.outcome}' is {y[0]:g} for every unit. Choose an outcome that varies.")
+    for name, values in ((roles.outcome, y), (arms.column, w)):
+        require_workable_scale(name, values)
+
+
+def require_workable_scale(name: Hashable, values: Floats) -> None:
+    if not 1 / WIDEST_SCALE < (extent := np.ptp(values)) < WIDEST_SCALE:
+        raise InputError(f"'{name}' spans {extent:.0e}, too extreme a scale to compute with. Give it in other units.")

@@ -71,16 +71,15 @@ class Adjusted:
             standard[donors] *= np.sqrt(self.noise[-1] / total)
         self.residual, self.scale = standard.astype(np.float32), noise_scale.astype(np.float32)
         self.mean = (predictions.mean - study.y.mean()).astype(np.float32)
-        self.variance = predictions.variance.astype(np.float32)
+        self.doubt = np.sqrt(predictions.variance).astype(np.float32)  # Its square may not fit in single precision.
 
     def __call__(self, pools: Pools, arm: int, draws: Ints, rng: np.random.Generator) -> Imputed:
         picked, units = _pick(pools, draws, self.donors[arm], rng), pools.units
         scale, noise = self.scale[arm, units], self.noise[min(arm, len(self.noise) - 1)]
-        smoothing = (noise * _smoothing(pool_sizes(pools.lists).mean(0))).astype(np.float32)
+        smoothing = np.sqrt(noise * _smoothing(pool_sizes(pools.lists).mean(0))).astype(np.float32)
         outcome = self.residual.take(np.maximum(picked, ~picked)) * scale + self.mean[arm, units]
-        outcome += rng.standard_normal(outcome.shape, np.float32) * np.sqrt(
-            self.variance[arm, units] + smoothing * scale**2
-        )
+        spread = np.hypot(self.doubt[arm, units], smoothing * scale)
+        outcome += rng.standard_normal(outcome.shape, np.float32) * spread
         return Imputed(outcome, None)
 
 
