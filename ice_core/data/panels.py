@@ -4,29 +4,40 @@ import numpy as np
 import pandas as pd
 
 from ice_core.arrays import Floats, Ints
-from ice_core.data.columns import categories, is_number
+from ice_core.data.arms import read_treatment
+from ice_core.data.columns import categories, column, is_number
 from ice_core.data.study import Study
 from ice_core.errors import InputError
 
 MOST_PERIODS = 1000
 
 
-def periods(study: Study) -> Ints:
-    """Each row's period, counted over the times in the whole table, so that rows left out leave gaps."""
-    values = study.table[study.roles.time]
+def _table_periods(study: Study) -> Ints:
+    values = column(study.table, study.roles.time)
     if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
-        values = values.cat.codes
+        return pd.factorize(values, sort=True)[0]
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(object).infer_objects()
     if not is_number(values) and not isinstance(values.dtype, pd.PeriodDtype):
         raise InputError(f"The time '{values.name}' holds text, whose order is unknown. Make it a number or a date.")
-    return pd.factorize(values, sort=True)[0][study.rows]
+    return pd.factorize(values, sort=True)[0]
+
+
+def periods(study: Study) -> Ints:
+    """Each row's period, counted over the times in the whole table, so that rows left out leave gaps."""
+    return _table_periods(study)[study.rows]
 
 
 def event_time(study: Study) -> Floats:
-    """Periods since the unit was first treated: 0 in that period, and minus infinity if it never is."""
-    unit, period = study.groups(study.roles.unit), periods(study)
+    """Periods since the unit was first treated: 0 in that period, and minus infinity if it never is.
+
+    The whole table says when that was, since the first treated row may have been left out.
+    """
+    unit, period = categories(column(study.table, study.roles.unit))[0], _table_periods(study)
+    treated = (read_treatment(study.table, study.roles)[0] == 1) & (unit >= 0) & (period >= 0)
     start = np.full(unit.max() + 1, np.inf)
-    np.minimum.at(start, unit[study.w == 1], period[study.w == 1])
-    return period - start[unit]
+    np.minimum.at(start, unit[treated], period[treated])
+    return (period.astype(float) - start[unit])[study.rows]
 
 
 def usable_panel(study: Study) -> Study:
@@ -35,7 +46,8 @@ def usable_panel(study: Study) -> Study:
     if repeated.any():
         unit, time = (study.values(name).iloc[repeated.argmax()] for name in (roles.unit, roles.time))
         raise InputError(
-            f"'{roles.unit}' = {unit} has several rows for '{roles.time}' = {time}. A panel has one row a unit a period."
+            f"'{roles.unit}' = {unit} has several rows for '{roles.time}' = {time}. "
+            "Keep one row for each unit and period."
         )
     if len(categories(study.values(roles.time))[1]) > MOST_PERIODS:
         raise InputError(f"'{roles.time}' has over {MOST_PERIODS:,} periods. Use a coarser time, such as the month.")

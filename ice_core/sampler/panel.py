@@ -40,18 +40,22 @@ def model_panel(study: Study, x: Floats, bootstrap: Bootstrap, work: Work, *, le
     treated, since = study.w == 1, event_time(study)
     untreated = two_way(study, x, ~treated)
     gap, past = study.y - untreated.predicted, untreated.count[untreated.unit]
+    period = study.groups(study.roles.time)
+    peers = np.bincount(period, ~treated)[period]
     outcome, held_out, (effect, effect_variance) = _model_effects(study, x, gap, since, bootstrap, work, learned)
+    # Each period's effect was fitted to these very rows, which takes that much of their noise away.
+    gap = np.where(treated, gap, gap * np.sqrt(peers / np.maximum(peers - 1, 1)))
     # A unit seen untreated once fits itself exactly, so it lends another's residual.
     informative = ~treated & (past > 1)
     lent = gap[informative] * past[informative] / (past[informative] - 1) if informative.any() else held_out
     residual = work.rng("lent residuals").choice(lent, len(study))
     residual[informative], residual[treated] = lent[: informative.sum()], held_out
     noise = np.mean(gap[informative] * residual[informative]) if informative.any() else held_out.var()
-    period = study.groups(study.roles.time)
-    period_doubt = noise / np.bincount(period, ~treated)[period]
-    drift = _drift(gap[~treated], untreated.unit[~treated], periods(study)[~treated], noise)
-    horizon = np.clip(since, 0, len(drift) - 1).astype(int)
-    level_doubt = noise / np.where(treated, past, np.maximum(past - 1, 1)) + period_doubt + treated * drift[horizon]
+    drift = _drift(gap[~treated], untreated.unit[~treated], periods(study)[~treated], noise, np.median(past[treated]))
+    wander = treated * drift[np.clip(since, 0, len(drift) - 1).astype(int)]
+    own_doubt = noise / np.where(treated, past, np.maximum(past - 1, 1)) + wander
+    period_doubt = (noise + own_doubt) / peers  # The peers' forecasts err as the unit's own does.
+    level_doubt = own_doubt + period_doubt
     expected, doubt = np.full(len(study), effect.mean()), period_doubt.copy()
     expected[treated], doubt[treated] = effect, effect_variance + period_doubt[treated]
     mean = np.stack([untreated.predicted, untreated.predicted + expected])
@@ -76,13 +80,14 @@ def _model_effects(
     return outcome, residual, np.stack([mean[LEVEL], variance[LEVEL]])
 
 
-def _drift(residual: Floats, unit: Ints, period: Ints, noise: float) -> Floats:
+def _drift(residual: Floats, unit: Ints, period: Ints, noise: float, usual_past: float) -> Floats:
     """How much worse than independent noise a unit's past forecasts it, by periods ahead, among untreated rows."""
     order = np.lexsort((period, unit))
     residual, place = residual[order], np.arange(len(unit)) - np.searchsorted(unit[order], unit[order])
     running, excess = np.concatenate([[0], np.cumsum(residual)]), [0.0]
     for ahead in range(1, min(MOST_HORIZONS, place.max()) + 1):
-        rows = np.flatnonzero(place >= ahead)
+        # Only forecasts from a past as long as the treated units', since a shorter one lies closer and drifts less.
+        rows = np.flatnonzero(place >= min(ahead + usual_past - 1, place.max()))
         seen = place[rows] - ahead + 1
         error = residual[rows] - (running[rows - ahead + 1] - running[rows - place[rows]]) / seen
         excess.append(max(float(np.mean(error**2 - noise * (1 + 1 / seen))), excess[-1]))
