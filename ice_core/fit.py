@@ -75,7 +75,7 @@ class Fit:
         return self.study.frame(own | expected_effects(self.posterior.predictions, missing.family, level))
 
     def verdicts(self, level: float = 0.95) -> pd.DataFrame:
-        """One row a unit: whether its effect is clearly up (1) or down (-1), its chances, and whether it has support."""
+        """One row a unit: whether its effect is clearly up (1) or down (-1), its chances, and if it has support."""
         missing = self.posterior.missing
         own = own_effects(missing, self.rho or 0.0, level)
         chances = {name: own[name] for name in ("p_positive", "p_negative")}
@@ -96,6 +96,8 @@ class Fit:
             return self.study.estimated
         group, missing = members(self.study, mask), self.posterior.missing
         refuse_outcome_group(self.study, group, missing.sign * (missing.observed - missing.shift - missing.mean))
+        if self.uptake is not None:
+            self.two_stage().refuse_uptake_group(group)
         return group & self.study.estimated
 
     @one_blas_thread()
@@ -155,9 +157,7 @@ class Fit:
     @one_blas_thread()
     def compliers(self, group: Mask | None = None, level: float = 0.95, *, monotone: bool = True) -> Estimate:
         """The effect among compliers, per unit of treatment."""
-        stages, units = self.two_stage(), self._group(group)
-        stages.refuse_uptake_group(units)
-        return stages.compliers(units, level, monotone=monotone)
+        return self.two_stage().compliers(self._group(group), level, monotone=monotone)
 
     def predict(self, table: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
         """Expected effects for new units, and whether the study has units like each."""

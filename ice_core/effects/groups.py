@@ -1,14 +1,20 @@
 """From a mask on the table to a group of the study's units, refusing groups that the outcome defines."""
 
+from collections.abc import Sequence
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Bools, Floats
+from ice_core.arrays import Bools, Floats, Ints
 from ice_core.data.study import Study
 from ice_core.errors import InputError
 
-Mask = pd.Series | Bools
+Mask: TypeAlias = pd.Series | Bools
 EDGE_MEMBERS = 24
+MOST_CONDITIONS = 2
+# Fewer units than these can line up with the outcome by chance.
+LEAST_CUT, LEAST_CUT_OF_TWO = 4, 10
 
 
 def members(study: Study, mask: Mask) -> Bools:
@@ -32,38 +38,75 @@ def refuse_outcome_group(study: Study, group: Bools, own_effect: Floats) -> None
     """Picking units by their outcome picks them by their noise, which would come out as an effect."""
     if not (group & study.estimated).any():
         raise InputError("The group holds none of the units analysed. Widen its conditions.")
-    if group.all() or not any(_cut_on(values, group, study.arm) for values in (study.y, own_effect)):
-        return
-    # A treatment or covariate with a very large effect splits the outcomes just as cleanly.
-    if not any(_interval_of(values, group) for values in (study.w, *study.x.T)):
+    if defined_by(study, group, study.y, own_effect):
         raise InputError(
             f"This group is defined by the outcome '{study.roles.outcome}' or by the units' own effects, so its "
-            "average would be noise, not an effect. Define groups by what was known before treatment."
+            "average would be noise, not an effect. Define groups by what was known before treatment, and if that "
+            "predicts the outcome almost perfectly, add it to the covariates."
         )
 
 
-def _interval_of(values: Floats, group: Bools) -> bool:
-    """Whether the group, or everyone else, is exactly the units within some range of the values."""
-    return any(
-        not ((values >= values[side].min()) & (values <= values[side].max()) & ~side).any() for side in (group, ~group)
+def defined_by(study: Study, group: Bools, *suspects: Floats) -> bool:
+    """Whether the group, or everyone else, is a cut on one of these values, perhaps with a second condition."""
+    if group.all():
+        return False
+    excluded = [(side, _excluded((study.w, *study.x.T), side)) for side in (group, ~group)]
+    # A treatment or covariate with a very large effect splits the outcomes just as cleanly.
+    if any(_is_box(by_column) for _, by_column in excluded):
+        return False
+    cut = any(
+        _has_edge(values, group, study.arm) or any(_is_cut(values, side, by_column) for side, by_column in excluded)
+        for values in suspects
     )
+    return cut and not _is_whole_levels(study, group)
 
 
-def _cut_on(values: Floats, group: Bools, arm: Floats) -> bool:
-    if min(group.sum(), (~group).sum()) >= 4 and _interval_of(values, group):
-        return True
-    # With a further condition, the cut shows as an edge: many members just inside it, and none just outside.
-    eligible = np.isin(arm, np.unique(arm[group]))
+def _is_whole_levels(study: Study, group: Bools) -> bool:
+    """Whether the group is made of whole clusters, periods or categories, which can lie far apart in their outcomes."""
+    roles = study.roles
+    for name in {roles.cluster, roles.unit, roles.time, roles.strata, *roles.exact, *roles.covariates} - {None}:
+        level = study.groups(name)
+        if level.max() < len(study) / 2 and not np.isin(level[group], level[~group]).any():
+            return True
+    return False
+
+
+def _excluded(columns: Sequence[Floats], group: Bools) -> Bools:
+    """(columns, non-members): who lies outside the members' range in each column."""
+    members, others = np.flatnonzero(group), np.flatnonzero(~group)
+    found = []
+    for values in columns:
+        inside, outside = values[members], values[others]
+        found.append((outside < inside.min()) | (outside > inside.max()))
+    return np.array(found)
+
+
+def _is_box(excluded: Bools) -> bool:
+    """Whether the ranges of a few columns keep every non-member out."""
+    for _ in range(MOST_CONDITIONS):
+        excluded = excluded[:, ~excluded[np.count_nonzero(excluded, axis=1).argmax()]]
+    return not excluded.shape[1]
+
+
+def _is_cut(values: Floats, group: Bools, by_column: Bools) -> bool:
+    """Whether a range of the values keeps every non-member out, alone or with the range of one column."""
+    left, fewer = ~_excluded([values], group)[0], min(group.sum(), (~group).sum())
+    if not left.any():
+        return bool(fewer >= LEAST_CUT)
+    return bool(fewer >= LEAST_CUT_OF_TWO and by_column[:, left].all(1).any())
+
+
+def _has_edge(values: Floats, group: Bools, arm: Ints) -> bool:
+    """With any further condition, a cut shows as an edge: many members just inside it, and none just outside."""
+    eligible = np.bincount(arm, group)[arm] > 0
+    inside = group[eligible]
     for signed in (values[eligible], -values[eligible]):
-        inside = group[eligible]
         edge = signed[inside].min()
-        window = min(int(np.sum(signed < edge)), len(signed) // 6)
         beyond = signed[signed >= edge]
-        if min(window, len(beyond)) < EDGE_MEMBERS:
+        window = min(len(signed) - len(beyond), len(signed) // 6)
+        if (reach := min(window, len(beyond))) < EDGE_MEMBERS:
             continue
-        near = (signed >= edge) & (
-            signed <= np.partition(beyond, min(window, len(beyond)) - 1)[min(window, len(beyond)) - 1]
-        )
+        near = (signed >= edge) & (signed <= np.partition(beyond, reach - 1)[reach - 1])
         nearest = near & (signed <= np.quantile(signed[near], 0.25, method="lower"))
         # A column that only predicts the outcome thins out towards its edge; a cut does not.
         if inside[near].mean() * window >= EDGE_MEMBERS and inside[nearest].mean() >= 0.7 * inside[near].mean():

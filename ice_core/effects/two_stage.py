@@ -10,6 +10,7 @@ from ice_core.arrays import Bools, Floats
 from ice_core.effects.averages import Averages
 from ice_core.effects.distribution import Distribution
 from ice_core.effects.estimates import Estimate
+from ice_core.effects.groups import defined_by
 from ice_core.effects.units import chances, own_effects
 from ice_core.errors import InputError
 from ice_core.sampler.adjustment import Adjustment
@@ -46,6 +47,11 @@ class TwoStage:
         return self.strength() < WEAK
 
     def compliers(self, group: Bools, level: float, *, monotone: bool) -> Estimate:
+        study = self.first.study
+        if np.ptp(study.y[group]) == 0:
+            raise InputError(
+                f"Everyone in this group has the same '{study.roles.treatment}', so it holds no compliers. Widen it."
+            )
         (moved, moved_draws), (gained, gained_draws) = self.first.draws(group), self.second.draws(group)
         draws = gained_draws / moved_draws
         if not monotone:
@@ -58,11 +64,12 @@ class TwoStage:
         return Estimate.of(gained / moved if steady and moved else np.median(draws), draws, level)
 
     def refuse_uptake_group(self, group: Bools) -> None:
+        """Uptake is an outcome of the instrument, so picking units by it undoes the randomisation."""
         study = self.first.study
-        if np.ptp(study.y[group]) == 0:
+        if defined_by(study, group, study.y):
             raise InputError(
-                f"Everyone in this group has the same '{study.roles.treatment}', so it holds no comparison. "
-                "Define groups by what was known before the instrument acted."
+                f"This group is defined by '{study.roles.treatment}', which the instrument moves, so its average "
+                "would be confounded. Define groups by what was known before the instrument acted."
             )
 
     def _most_undone(self, group: Bools) -> float:
@@ -138,8 +145,8 @@ class TwoStage:
         (few, many), (small, large) = (
             [stage.draws(half)[1] for half in (low, ~low)] for stage in (self.first, self.second)
         )
-        draws = (small * many - large * few) / (many - few)
+        draws = (small * many - large * few) / np.where(many == few, np.nan, many - few)
         estimate = Estimate.of(np.median(draws), draws, level)
-        if not np.mean(many - few) ** 2 >= WEAK * np.var(many - few):
+        if not np.mean(many - few) ** 2 > WEAK * np.var(many - few) + 1e-10 * np.mean(many) ** 2:
             return Check("cannot be judged", estimate)
         return Check("look closer" if estimate.sign else "fine", estimate)
