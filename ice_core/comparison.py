@@ -13,7 +13,7 @@ from ice_core.effects.reference import regression_estimate
 from ice_core.errors import InputError
 from ice_core.estimation import run
 from ice_core.fit import Fit
-from ice_core.settings import Method, Roles
+from ice_core.settings import Method, Roles, names
 from ice_core.work import Work
 
 MOST_COMPARISONS = 60
@@ -28,7 +28,7 @@ def compare(fit: Fit, outcomes: Sequence[Hashable] = (), work: Work | None = Non
         control = fit.study.values(roles.treatment)[fit.study.w == 0]
         roles = replace(roles, control=tuple(categories(control)[1]))
         arms = [(level,) for level in levels if level not in roles.control]
-    cases = [(name, arm) for name in dict.fromkeys([roles.outcome, *outcomes]) for arm in arms]
+    cases = [(name, arm) for name in dict.fromkeys([roles.outcome, *names(outcomes)]) for arm in arms]
     if len(cases) > MOST_COMPARISONS:
         raise InputError(
             f"That is {len(cases)} comparisons, and the limit is {MOST_COMPARISONS}. Choose fewer outcomes."

@@ -9,14 +9,14 @@ import pandas as pd
 
 from ice_core.data.arms import read_treatment
 from ice_core.data.building import build_study
-from ice_core.data.study import Study
+from ice_core.data.study import Study, require_workable_scale
 from ice_core.data.suspicions import warnings_for
 from ice_core.effects.averages import Averages
 from ice_core.errors import InputError, StudyWarning
 from ice_core.fit import Fit
 from ice_core.matching.matcher import matchable
 from ice_core.sampler.posterior import sample_posterior
-from ice_core.settings import Adjustment, Matching, Method, Roles, UnitPrior, checked_rho, names
+from ice_core.settings import Adjustment, Matching, Method, Roles, UnitPrior, checked_rho, names, several
 from ice_core.work import Progress, Work, one_blas_thread
 
 Names = Hashable | Sequence[Hashable] | None
@@ -55,10 +55,9 @@ def estimate(
     """
     columns = (names(covariates), names(treated), names(control), names(exact))
     roles = Roles(treatment, outcome, *columns, cluster, strata, weights, bool(dose), instrument, unit, time)
-    listed = matching if isinstance(matching, list | tuple) else [matching]
-    matchings = tuple(Matching(one) if isinstance(one, str) else one for one in listed)
+    matchings = tuple(Matching(one) if isinstance(one, str) else one for one in several(matching))
     method = Method(
-        matchings, adjustment or ("none" if as_published else "learned"), as_published, tuple(priors), draws, seed
+        matchings, adjustment or ("none" if as_published else "learned"), as_published, several(priors), draws, seed
     )
     rho = checked_rho(rho, method)
     fit = run(table, roles, method, Work(seed, threads, progress, cancel))
@@ -75,7 +74,8 @@ def run(table: pd.DataFrame, roles: Roles, method: Method, work: Work) -> Fit:
     studies = [(study, method)]
     if roles.instrument is not None:
         studies.append((_first_stage(study), replace(method, priors=())))
-    main, *uptake = (Averages(sample_posterior(*one, stage)) for one, stage in work.stage(0.03, 1).split(studies))
+    stages = work.stage(0.03, 1, "Fitting the models").split(studies)
+    main, *uptake = (Averages(sample_posterior(*one, stage)) for one, stage in stages)
     return Fit(main, checked_rho(None, method), *uptake)
 
 
@@ -84,4 +84,5 @@ def _first_stage(study: Study) -> Study:
     uptake = read_treatment(study.table, study.roles)[0][study.rows]
     if np.ptp(uptake) == 0:
         raise InputError(f"'{study.roles.treatment}' is the same for every usable row, so the instrument moves nobody.")
+    require_workable_scale(study.roles.treatment, uptake)
     return replace(study, y=uptake)

@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from ice_core.errors import InputError
 
@@ -14,11 +14,18 @@ Size = int | str
 LEAST_DRAWS, MOST_DRAWS = 100, 20_000
 
 
-def names(value: Hashable | Sequence[Hashable] | None) -> tuple[Hashable, ...]:
-    """One name, several or none, as a tuple without repeats."""
+def several(value: object) -> tuple[Any, ...]:
+    """One thing, several or none, as a tuple."""
     if value is None:
         return ()
-    return (value,) if isinstance(value, str | Real) else tuple(dict.fromkeys(value))  # type: ignore[arg-type]
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+def names(value: Hashable | Sequence[Hashable] | None) -> tuple[Hashable, ...]:
+    """One name, several or none, as a tuple without repeats."""
+    listed = several(value)
+    _require(all(isinstance(name, Hashable) for name in listed), f"Give names in one flat list, not {value!r}.")
+    return tuple(dict.fromkeys(listed))
 
 
 def _require(holds: bool, message: str) -> None:

@@ -12,12 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ice_core.errors import Cancelled
+from ice_core.errors import Cancelled, InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -35,6 +36,10 @@ class Work:
     label: str = ""
     start: float = 0.0
     stop: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and not (isinstance(self.threads, Integral) and self.threads >= 1):
+            raise InputError(f"threads must be a whole number from 1, not {self.threads!r}.")
 
     def rng(self, name: str, *numbers: int) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64([self.seed, zlib.crc32(name.encode()), *numbers]))

@@ -20,7 +20,7 @@ from ice_core.models.logistic import fit_logistic
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.panel import PanelModel
 from ice_core.sampler.posterior import Posterior, sample_posterior
-from ice_core.settings import Method, Roles
+from ice_core.settings import Roles
 from ice_core.work import Work
 
 LEAST_UNITS = 5
@@ -30,7 +30,7 @@ MOST_ROWS = 50_000
 
 @dataclass(frozen=True)
 class Criteria:
-    """The slides' two criteria: the largest probability over all units, and what it would be were the versions alike."""
+    """The slides' two criteria: the largest probability over all units, and what it is were the versions alike."""
 
     one_sided: float
     one_sided_if_alike: float
@@ -116,8 +116,8 @@ def check_versions(posterior: Posterior, name: Hashable) -> Versions:
     kept = np.flatnonzero(sizes >= LEAST_UNITS)
     if len(kept) < 2 or np.count_nonzero(sizes) > MOST_VERSIONS:
         raise InputError(
-            f"Among the treated, '{name}' has {np.count_nonzero(sizes):,} value(s), {len(kept):,} of them with at least "
-            f"{LEAST_UNITS} units. Choose a column that names from 2 to {MOST_VERSIONS} versions of the treatment."
+            f"Among the treated, '{name}' has {np.count_nonzero(sizes):,} value(s), {len(kept):,} of them with "
+            f"{LEAST_UNITS} units or more. Choose a column that names 2 to {MOST_VERSIONS} versions of the treatment."
         )
     version = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), -1)
     counts = {level_name(study.table, name, levels[k]): int(sizes[k]) for k in kept}
@@ -170,8 +170,8 @@ def _compare(posterior: Posterior, arms: Arms, inside: Ints, got_a: Floats, work
         raise InputError(
             f"'{roles.outcome}' is the same for all who got these versions of '{arms.column}'. There is no gap to draw."
         )
-    adjustment = "learned" if posterior.method.adjustment == "learned" else "linear"
-    method = Method(posterior.method.matching, adjustment, draws=posterior.method.draws, seed=posterior.method.seed)
+    method = replace(posterior.method, as_published=False, priors=())
+    method = replace(method, adjustment="linear") if method.adjustment == "none" else method
     within = sample_posterior(replace(between, w=got_a), method, work.stage(0, 0.9))
     (fitted,) = within.models
     assert isinstance(fitted, Adjustment)

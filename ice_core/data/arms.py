@@ -41,7 +41,7 @@ def read_instrument(table: pd.DataFrame, name: Hashable, uptake: Floats) -> tupl
     codes, levels = categories(column(table, name))
     if len(levels) != 2:
         raise InputError(
-            f"The instrument '{name}' has {len(levels):,} value(s) and needs two. Cut it at a threshold, or merge levels."
+            f"The instrument '{name}' has {len(levels):,} value(s) and needs two. Cut it in two, or merge levels."
         )
     known = (codes >= 0) & ~np.isnan(uptake)
     means = np.bincount(codes[known], uptake[known], 2) / np.maximum(np.bincount(codes[known], minlength=2), 1)
@@ -75,8 +75,10 @@ def read_arms(
         raise InputError(f"{levels[shared.pop()]!r} in '{name}' is named both treated and control. Give it one role.")
     arm = np.append(np.full(len(levels), OTHER_ARM), np.nan)
     arm[ones], arm[zeros] = 1, 0
-    labels = (" or ".join(level_name(table, name, levels[k]) for k in chosen) for chosen in (zeros, ones))
-    return arm[codes], Arms(name, *labels)
+    control_name, treated_name = (
+        " or ".join(level_name(table, name, levels[k]) for k in chosen) for chosen in (zeros, ones)
+    )
+    return arm[codes], Arms(name, control_name, treated_name)
 
 
 def _positions(name: Hashable, levels: list[Hashable], wanted: tuple[Hashable, ...]) -> list[int]:

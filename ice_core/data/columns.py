@@ -23,7 +23,19 @@ def column(table: pd.DataFrame, name: Hashable) -> pd.Series:
     found = table[name]
     if isinstance(found, pd.DataFrame):
         raise InputError(f"The table has several columns named '{name}'. Rename all but one.")
-    return found.infer_objects()
+    return _typed(found.infer_objects())
+
+
+def _typed(values: pd.Series) -> pd.Series:
+    """Decimals and calendar dates come from databases as plain objects, which would pass for categories."""
+    held = pd.api.types.infer_dtype(values) if values.dtype == object else None
+    if held == "decimal":
+        return pd.to_numeric(values)
+    return pd.to_datetime(values) if held == "date" else values
+
+
+def is_nested(values: pd.Series) -> bool:
+    return values.dtype == object and not all(issubclass(kind, Hashable) for kind in set(map(type, values)))
 
 
 def is_number(values: pd.Series) -> bool:
@@ -57,6 +69,8 @@ def categories(values: pd.Series) -> tuple[Ints, list[Hashable]]:
     if is_number(values):
         codes, distinct = pd.factorize(values, sort=True)
         return codes, distinct.tolist()
+    if is_nested(values):
+        raise InputError(f"'{values.name}' holds lists or records. Give each cell one value, or leave the column out.")
     codes, distinct = pd.factorize(values)
     keys = pd.Series([spelling(value) or None for value in distinct], dtype=object)
     merged, _ = pd.factorize(keys, sort=True)

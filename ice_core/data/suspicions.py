@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ice_core.data.columns import categories, column, is_number
+from ice_core.data.columns import categories, column, is_nested
 from ice_core.data.preparation import suspected_missing_codes
 from ice_core.settings import Roles
 
@@ -22,14 +22,16 @@ def possible_clusters(table: pd.DataFrame, roles: Roles) -> list[Hashable]:
     glance = np.random.default_rng(0).permutation(len(table))[:GLANCE] if len(table) > GLANCE else slice(None)
     found = {}
     for name, values in table.items():
-        if name not in (assigned, roles.treatment, roles.outcome) and not _varies_within(
-            values.iloc[glance], arm[glance]
-        ):
-            sizes = values[arm >= 0].value_counts()
-            sizes = sizes[sizes > 0]
-            whole = not is_number(values) or values.dtype.kind != "f" or bool((values.dropna() % 1 == 0).all())
-            if whole and len(sizes) >= LEAST_GROUPS and (sizes > 1).mean() > 0.5 and not _varies_within(values, arm):
-                found[name] = len(sizes)
+        glimpse = values.iloc[glance]
+        if name in (assigned, roles.treatment, roles.outcome) or is_nested(glimpse):
+            continue
+        if _varies_within(glimpse, arm[glance]) or is_nested(values):
+            continue
+        sizes = values[arm >= 0].value_counts()
+        sizes = sizes[sizes > 0]
+        whole = values.dtype.kind != "f" or values.round().equals(values)
+        if whole and len(sizes) >= LEAST_GROUPS and (sizes > 1).mean() > 0.5 and not _varies_within(values, arm):
+            found[name] = len(sizes)
     return sorted(found, key=found.__getitem__)
 
 
@@ -49,7 +51,8 @@ def missing_codes(table: pd.DataFrame, roles: Roles) -> dict[Hashable, tuple[int
 
 def warnings_for(table: pd.DataFrame, roles: Roles) -> list[str]:
     found = [
-        f"'{name}' holds {' and '.join(map(str, codes))}, which may be a code for missing. If so, make those cells blank."
+        f"'{name}' holds {' and '.join(map(str, codes))}, which may be a code for missing. "
+        "If so, make those cells blank."
         for name, codes in missing_codes(table, roles).items()
     ]
     return found + [

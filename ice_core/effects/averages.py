@@ -34,7 +34,7 @@ class Averages:
         return mean, np.full_like(draws, np.nan) if too_few and not self.posterior.method.as_published else draws
 
     def _corrected(self, group: Bools) -> Drawn:
-        rng, each = self.posterior.work.rng("group", zlib.crc32(np.packbits(group))), []
+        rng, each = self.posterior.work.rng("group", zlib.crc32(np.packbits(group).tobytes())), []
         for model in self.posterior.models:
             if isinstance(model, PanelModel):
                 each.append(panel_average(self.study, self.bootstrap, model.untreated, model.residual, group, rng))

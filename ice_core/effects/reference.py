@@ -16,6 +16,8 @@ def regression_estimate(study: Study) -> tuple[float, float]:
     both, others = data[:, :2] * root[:, None], data[:, 2:] * root[:, None]
     slopes, _, rank, _ = np.linalg.lstsq(others, both, rcond=1e-6)
     y, w = (both - others @ slopes).T
+    if w @ w <= 1e-10 * (both[:, 1] @ both[:, 1]):  # The covariates leave none of the treatment to regress on.
+        return np.nan, np.nan
     slope = w @ y / (w @ w)
     scores = np.bincount(study.cluster, w * (y - slope * w))
     used = rank + 2 + (0 if roles.is_panel else absorbed.max())

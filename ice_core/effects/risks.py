@@ -34,18 +34,20 @@ def risks(averages: Averages, group: Bools, level: float) -> Risks:
     study, bootstrap, family = averages.study, averages.bootstrap, averages.posterior.missing.family
     if not isinstance(family, Binary) or study.arms.amount:
         raise InputError(
-            f"Risks need two arms, the default sampler and an outcome with two values, unlike '{study.roles.outcome}' here."
+            f"Risks cannot be given for '{study.roles.outcome}' here. They need an outcome with two values, two arms "
+            "and the default sampler. Ask for the average effect instead."
         )
     step, target = family.highest - family.lowest, study.weight * group / (study.weight @ group)
     # Without treatment the group would have had what it had, less the effect on those of it who were treated.
     treated = group & (study.w == 1)
     gained = averages.draws(treated) if treated.any() else (0.0, np.zeros(bootstrap.draws))
     untreated = (study.y - family.lowest - study.w * gained[0]) / step
-    mean = target @ untreated
+    mean = float(target @ untreated)
     draws = mean + bootstrap.deviations(bootstrap.totals(target * (untreated - mean)))
     draws = draws - (target @ study.w) * (gained[1] - gained[0]) / step
-    effect = [part / step for part in averages.draws(group)]
+    gap, gap_draws = averages.draws(group)
+    effect = gap / step, gap_draws / step
     without = np.clip(mean, 1e-4, 1), np.clip(draws, 1e-4, 1)
     with_ = np.clip(mean + effect[0], 0, 1), np.clip(draws + effect[1], 0, 1)
     ratio = with_[0] / without[0], with_[1] / without[1]
-    return Risks(*(Estimate.of(*pair, level) for pair in (with_, without, effect, ratio)))
+    return Risks(*(Estimate.of(centre, drawn, level) for centre, drawn in (with_, without, effect, ratio)))

@@ -43,7 +43,7 @@ def along(averages: Averages, values: Floats, level: float) -> pd.DataFrame:
     at, drawn = np.array([np.median(values[band]) for band in bands]), [averages.draws(band) for band in bands]
     means, draws = np.array([mean for mean, _ in drawn]), np.array([draws for _, draws in drawn])
     if len(bands) > 4:
-        # Only inner bands are smoothed, towards the line between their neighbours, which leaves a straight trend as it is.
+        # Only inner bands are smoothed, towards the line between their neighbours, so a straight trend stays.
         after = (at[1:-1] - at[:-2]) / (at[2:] - at[:-2])
         smoother = np.eye(len(bands))
         for k, share in enumerate(after, 1):
@@ -57,7 +57,7 @@ def along(averages: Averages, values: Floats, level: float) -> pd.DataFrame:
 
 
 def by_event_time(averages: Averages, level: float) -> pd.DataFrame:
-    """A panel's average effect in each period since treatment. Earlier periods are placebos, each left out of the fit."""
+    """A panel's average effect in each period since treatment. Earlier ones are placebos, left out of the fit."""
     study, posterior = averages.study, averages.posterior
     if not study.roles.is_panel:
         raise InputError("Effects by time since treatment need a panel (unit=, time=).")
@@ -90,18 +90,12 @@ def dose_response(averages: Averages, level: float) -> DoseResponse:
         raise InputError("A dose-response curve needs a dose (dose=True).")
     slope, _ = averages.draws(study.estimated)
     line = np.average(study.y, weights=study.weight) + slope * (study.w - np.average(study.w, weights=study.weight))
-    bands, rng, estimates, departures = (
-        quantile_bands(study.w, int(np.clip(len(study) // 60, 3, 10))),
-        averages.posterior.work.rng("dose"),
-        [],
-        [],
-    )
+    bands = quantile_bands(study.w, int(np.clip(len(study) // 60, 3, 10)))
+    rng, estimates, departures = averages.posterior.work.rng("dose"), [], []
     for band in bands:
         side = Side(study.weight * band / (study.weight @ band), study.estimated)
-        noise, mean = (
-            residual_noise(model.residual, [side], bootstrap, None, rng),
-            side.weights @ (line + model.residual),
-        )
+        noise = residual_noise(model.residual, [side], bootstrap, None, rng)
+        mean = float(side.weights @ (line + model.residual))
         estimates.append(Estimate.of(mean, mean + noise, level))
         departures.append(abs(side.weights @ model.residual) / (noise.std() + 1e-300))
     columns = {

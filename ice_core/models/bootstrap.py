@@ -30,7 +30,7 @@ class Bootstrap:
         return weights / weights.mean(1, keepdims=True)
 
     def totals(self, values: Floats) -> Floats:
-        return np.bincount(self.cell, values, len(self.weights))
+        return np.bincount(self.cell, values, len(self.weights)).astype(float, copy=False)
 
     def deviations(self, totals: Floats, draws: Ints | slice = slice(None)) -> Floats:
         """How far each draw's weights move a sum, given the sum's part in each cell (..., cells)."""

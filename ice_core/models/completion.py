@@ -21,7 +21,7 @@ def complete(
     p, two_arms = x.shape[1], np.isin(w, (0, 1)).all()
     known = np.column_stack([x, *((v - v.mean()) / (v.std() or 1) for v in (w, y)), np.ones(len(y))]).astype(np.float32)
     gaps = [np.flatnonzero([source == name for source in sources]) for name in dict.fromkeys(sources)]
-    gaps = [own for own in gaps if blank[:, own[0]].any()]
+    gaps = [own for own in gaps if blank[:, own[0]].any() and not blank[:, own[0]].all()]
     for _ in range(CYCLES if len(gaps) > 1 else 1):
         for own in gaps:
             missing = blank[:, own[0]]

@@ -25,7 +25,7 @@ def evidence_step(
     coefficient = inverse @ with_y
     used = 1 - penalty * inverse.diagonal()
     leftover = y_square - 2 * coefficient @ with_y + coefficient @ gram @ coefficient
-    return coefficient, used, max(leftover, 1e-8 * rows) / max(rows - used.sum(), 1)
+    return coefficient, used, max(float(leftover), 1e-8 * rows) / max(rows - used.sum(), 1)
 
 
 def pooled_penalty(coefficient: Floats, used: Floats, noise: float, group: Ints) -> Floats:
@@ -47,6 +47,6 @@ def linear_member(sample: Sample) -> Member:
     design, y = member.design(lines(sample.x.T), sample.w) * sample.root_weight, sample.y * sample.root_weight
     gram, with_y, most = design @ design.T, design @ y, np.where(group == 2, p / LEAST_EFFECT_SPREAD**2, np.inf)
     for _ in range(8):
-        coefficient, used, noise = evidence_step(gram, with_y, y @ y, len(y), member.penalty)
+        coefficient, used, noise = evidence_step(gram, with_y, float(y @ y), len(y), member.penalty)
         member.penalty[2:] = np.minimum(pooled_penalty(coefficient, used, noise, group), most)[2:]
     return member

@@ -4,6 +4,7 @@ An outcome is split as level(x) + (w - e(x)) effect(x), with e(x) the expected t
 the data pin down best, and all that rests on extrapolation to the other arm is in the effect.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -109,7 +110,7 @@ def fit_outcome(
 
 
 def _components(
-    voices: list[tuple[Fitted, Floats]], sample: Sample, residual: Floats, bootstrap: Bootstrap, work: Work
+    voices: Sequence[tuple[Fitted, Floats]], sample: Sample, residual: Floats, bootstrap: Bootstrap, work: Work
 ) -> list[Component]:
     places = (work.rng("mixture").permutation(bootstrap.draws) + 0.5) / bootstrap.draws
     owners = [np.searchsorted(np.cumsum([say[part] for _, say in voices]), places) for part in (LEVEL, EFFECT)]

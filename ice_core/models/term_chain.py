@@ -145,7 +145,7 @@ def _scan(data: Data, parent: Floats, residual: Floats, noise: float, prior: Flo
     for i in range(len(parent)):
         if parent[i] != 0:
             both = np.complex64(complex(parent[i] * residual[i], parent[i] * parent[i]))
-            along, mass = along + both.real, mass + both.imag
+            along, mass = along + np.float64(both.real), mass + np.float64(both.imag)
             for j in range(low, high):
                 histogram[np.uint64(j), bins[i, np.uint64(j)]] += both
     score, best = np.zeros(len(prior)), 0.0
@@ -161,7 +161,7 @@ def _scan(data: Data, parent: Floats, residual: Floats, noise: float, prior: Flo
                 square += value * value * weight[b]
             # The set may or may not hold the parent itself; propose whatever fits well either way.
             mean = total / (mass + 1e-9)
-            centred = (top - mean * along) ** 2 / (max(square - mean * total, 0.0) + 1)
+            centred = (top - mean * along) ** 2 / (np.maximum(square - mean * total, 0.0) + 1)
             score[c] = max(centred, top * top / (square + 1)) / (2 * noise)
             best = max(best, score[c])
     total_score = 0.0

@@ -48,7 +48,7 @@ def sample_posterior(study: Study, method: Method, work: Work) -> Posterior:
     adjusted, modelling = method.adjustment != "none", 0.65 if method.adjustment == "learned" else 0.15
     priors = [(study.unit_at(prior.unit), prior) for prior in method.priors]
     bootstrap = make_bootstrap(study.cluster, study.w, method.draws or (DRAWS if adjusted else rounds * repeats), work)
-    models = _fit_models(study, method, bootstrap, work.stage(0, modelling - 0.08, "Filling in blank covariates"))
+    models = _fit_models(study, method, bootstrap, work.stage(0, modelling - 0.08))
     predicting = work.stage(modelling - 0.08, modelling, "Predicting each unit's outcomes")
     predictions = pooled([model.predictions(part) for model, part in predicting.split(models)])
     if len(models) > 1:
@@ -75,7 +75,7 @@ def _fit_models(study: Study, method: Method, bootstrap: Bootstrap, work: Work) 
     completions, learned = [study.x], method.adjustment == "learned"
     if study.blank.any():
         count = COMPLETIONS if len(study) <= 20_000 else COMPLETIONS // 2
-        completions = list(work.stage(0, 0.05).map(completion, range(count)))
+        completions = list(work.stage(0, 0.05, "Filling in blank covariates").map(completion, range(count)))
     if not study.roles.is_panel:
         return adjust(study, completions, bootstrap, work.stage(0.05, 1), learned=learned)
     learned = learned and len(completions) == 1
