@@ -57,7 +57,7 @@ def candidates(encoder: Encoder, table: pd.DataFrame, rows: Ints) -> tuple[list[
 def _of_column(covariate: Covariate, table: pd.DataFrame, rows: Ints) -> list[Condition]:
     name, whole = column_name(table, covariate.name), column(table, covariate.name)
     values, or_blank = whole.iloc[rows], " or blank" if whole.isna().any() else ""
-    if covariate.levels is None and whole.iloc[:100_000].nunique() > 2:
+    if covariate.levels is None and whole.nunique() > 2:
         cuts = round_cuts(values, DECILES) if is_scale(values) else np.unique(numbers(values.dropna()))[:-1].tolist()
         said = {cut: cut_name(values, cut) for cut in cuts}
         return [
@@ -67,10 +67,8 @@ def _of_column(covariate: Covariate, table: pd.DataFrame, rows: Ints) -> list[Co
     levels = categories(whole if whole.dtype.kind in "biuf" else values)[1]
     names = [level_name(table, covariate.name, level) for level in levels]
     if len(levels) == 2 and len(covariate.centre) == 1:
-        return [
-            Condition(covariate.name, None, levels[1], (f"{name} is {names[1]}", f"{name} is {names[0]}{or_blank}"))
-        ]
+        return [Condition(covariate.name, None, levels[1], (f"{name} = {names[1]}", f"{name} = {names[0]}{or_blank}"))]
     return [
-        Condition(covariate.name, None, level, (f"{name} is {text}", f"{name} is not {text}"))
+        Condition(covariate.name, None, level, (f"{name} = {text}", f"{name} other than {text}"))
         for level, text in zip(levels, names, strict=True)
     ]

@@ -34,6 +34,7 @@ class Group:
 class Discovery:
     groups: tuple[Group, ...]  # From the highest effect on the finding part to the lowest. Empty if no split fits.
     gap: Estimate | None  # The first group less the last: one comparison, chosen before the held-out units were seen.
+    overall: Estimate  # Over all held-out units.
     held_out: Bools  # For each row of the table, whether the groups are estimated on it.
     found_on: int
 
@@ -46,14 +47,14 @@ def discover(averages: Averages, level: float = 0.95) -> Discovery:
     for conditions in leaves:
         inside = all_hold(conditions, study.table, study.rows) & held_out
         if inside.sum() >= LEAST_GROUP:
+            share = float(study.weight[inside].sum() / study.weight[held_out].sum())
             effect = _at_level(Estimate.of(*averages.draws(inside), level), together)
-            groups.append(
-                Group(conditions, effect, int(inside.sum()), study.weight @ inside / (study.weight @ held_out))
-            )
+            groups.append(Group(conditions, effect, int(inside.sum()), share))
     on_table = np.zeros(len(study.table), bool)
     on_table[study.rows[held_out]] = True
     gap = groups[0].effect.less(groups[-1].effect) if len(groups) > 1 else None
-    return Discovery(tuple(groups) if gap else (), gap, on_table, len(rehearsal.signals(FINDING_FOLDS).units))
+    overall, found_on = Estimate.of(*averages.draws(held_out), level), len(rehearsal.signals(FINDING_FOLDS).units)
+    return Discovery(tuple(groups) if gap else (), gap, overall, on_table, found_on)
 
 
 def _at_level(estimate: Estimate, miss: float) -> Estimate:

@@ -39,19 +39,21 @@ def heterogeneity(averages: Averages) -> Heterogeneity:
 def log_bayes_factor(rehearsal: Rehearsal, covariates: Encoder) -> float:
     """Score tests of fixed shapes learn nothing from the outcomes, so every unit can serve."""
     study, everyone = rehearsal.study, rehearsal.everyone
+    surprise, residual = rehearsal.under_one_effect
     part = slice(MOST_WEIGHED_CELLS // len(rehearsal.allowed().sources))
     x = matrix(covariates, study.table, study.rows[everyone.units[part]])
-    return weigh(everyone.unexplained[part], everyone.surprise[part], x, rehearsal.bootstrap).varying
+    return weigh(residual[part], surprise[part], x, rehearsal.bootstrap).varying
 
 
 def _agreement(rehearsal: Rehearsal, judges: Judges, expected: Floats) -> Sum:
     """A score test of the forecasts. They are centred within folds, whose models differ in level."""
-    information, lean = judges.surprise**2, np.zeros(len(expected))
+    surprise, residual = (values[judges.units] for values in rehearsal.under_one_effect)
+    information, lean = surprise**2, np.zeros(len(expected))
     for fold in np.unique(judges.fold):
         inside = judges.fold == fold
         tamed = np.clip(expected[inside], *np.quantile(expected[inside], [0.02, 0.98]))
         if np.ptp(tamed):
             lean[inside] = tamed - np.average(tamed, weights=information[inside])
-    reach = lean * judges.surprise
-    scores = reach * (judges.unexplained - judges.unexplained.mean())
+    reach = lean * surprise
+    scores = reach * (residual - residual.mean())
     return Sum.of(scores.sum(), scores, reach, judges.cell, rehearsal.bootstrap)

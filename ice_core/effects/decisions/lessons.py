@@ -10,6 +10,7 @@ from ice_core.data.encoding import Encoder
 from ice_core.data.study import Study
 from ice_core.models.folds import Fitted, Folds
 from ice_core.models.linear import linear_member
+from ice_core.models.noise import calm
 from ice_core.models.propensity import MeanDose, fit_mean_dose, fit_propensity
 from ice_core.models.sample import FOLDS, Sample, standardised
 from ice_core.models.terms import quick_fit
@@ -58,9 +59,19 @@ def read_signals(study: Study, units: Ints, work: Work) -> Signals:
     untreated, slope = _two_fits(sample, "level", work)[2]
     surprise = sample.w - centre
     surprise = np.copysign(np.maximum(np.abs(surprise), LEAST_SURPRISE * (surprise.std() or 1)), surprise)
-    precision = surprise**2 * study.weight[units]
-    reading = (sample.y - untreated - centre * slope) / surprise * y.std() / step
+    level = untreated + centre * slope
+    noise = noise_scale(x, level, sample.y - level - surprise * slope, fold, work)
+    precision, reading = (surprise / noise) ** 2 * study.weight[units], (sample.y - level) / surprise * y.std() / step
     return Signals(units, reading, precision / precision.mean(), fold)
+
+
+def noise_scale(x: Floats, level: Floats, residual: Floats, fold: Ints, work: Work) -> Floats:
+    """Each unit's relative noise SD. Unlike the fit's own it ignores the arm, so weights by it keep arms comparable."""
+    spread = (level + residual).std() or 1
+    sample = Sample(x, np.zeros(len(x)), (level + residual) / spread, np.ones(len(x)), fold)
+    scale = calm(sample, level / spread, work)[1][0]
+    # The quietest get no extra say: they are often at the outcome's floor or ceiling, where no effect can show.
+    return np.maximum(scale, np.median(scale))
 
 
 def learn_ranker(study: Study, signals: Signals, encoder: Encoder, work: Work) -> Ranker:

@@ -14,7 +14,7 @@ import numpy as np
 from ice_core.arrays import Floats, Ints
 from ice_core.data.encoding import Encoder
 from ice_core.effects.averages import Averages, cells_in
-from ice_core.effects.decisions.lessons import Ranker, Signals, learn_ranker, read_signals
+from ice_core.effects.decisions.lessons import Ranker, Signals, learn_ranker, noise_scale, read_signals
 from ice_core.errors import InputError
 from ice_core.models.sample import FOLDS
 from ice_core.sampler.adjustment import RARITY, Adjustment
@@ -43,12 +43,6 @@ class Judges:
     def score(self) -> Floats:
         """Doubly robust: its mean over any group that the covariates pick is that group's average effect."""
         return self.effect + self.lever * self.residual
-
-    @cached_property
-    def unexplained(self) -> Floats:
-        """The residual if the effect were the same for all."""
-        moved = self.residual + self.surprise * self.effect
-        return moved - self.surprise * (self.surprise @ moved) / (self.surprise @ self.surprise)
 
     def take(self, which: Ints) -> "Judges":
         return Judges(*(getattr(self, name)[which] for name in self.__dataclass_fields__))
@@ -89,7 +83,7 @@ class Rehearsal:
 
     @cached_property
     def everyone(self) -> Judges:
-        """All units, or on a large table a random part of them."""
+        """All units, or on a large table the first of them, which are a random part."""
         study, models = self.study, [model for model in self.posterior.models if isinstance(model, Adjustment)]
         units = np.arange(min(len(study), MOST_JUDGES, MOST_JUDGED_CELLS // study.x.shape[1]))
         centre, residual, effect = (
@@ -101,6 +95,16 @@ class Rehearsal:
         lever = surprise / (surprise @ surprise / len(units)) if study.arms.amount else _inverse_chance(w, centre)
         place = self.bootstrap.fold[units], self.bootstrap.cell[units], study.weight[units]
         return Judges(units, *place, surprise, lever, residual, effect * step)
+
+    @cached_property
+    def under_one_effect(self) -> tuple[Floats, Floats]:
+        """For `everyone`: surprises, and residuals if the effect were the same for all. Noisy units count for less."""
+        everyone, study = self.everyone, self.study
+        moved = everyone.residual + everyone.surprise * everyone.effect
+        x, level = study.x[everyone.units], study.y[everyone.units] - moved
+        noise = noise_scale(x, level, everyone.residual, everyone.fold, self.posterior.work)
+        surprise, moved = everyone.surprise / noise, moved / noise
+        return surprise, moved - surprise * (surprise @ moved) / (surprise @ surprise)
 
     def judges(self, first_fold: int) -> Judges:
         return self.everyone.take(np.flatnonzero(self.everyone.fold >= first_fold))

@@ -20,7 +20,7 @@ class Sum:
     @classmethod
     def of(cls, mean: float, errors: Floats, reach: Floats, cell: Ints, bootstrap: Bootstrap) -> "Sum":
         """`errors` is each unit's part in the error. `reach`, its likely size, gives Satterthwaite's freedom."""
-        parts, mass = (np.bincount(cell, values, len(bootstrap.weights)) for values in (errors, reach**2))
+        parts, mass = (np.bincount(cell, part, len(bootstrap.weights)).astype(float) for part in (errors, reach**2))
         mass = mass / (mass.sum() or 1)
         cells = max(1 / (mass @ mass or 1), 3)
         return cls(float(mean), parts * np.sqrt(cells / (cells - 1)), float(cells - 1))

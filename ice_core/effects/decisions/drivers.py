@@ -1,0 +1,94 @@
+"""Which covariates the effect moves with: a ranking by evidence, and a straight-line summary."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ice_core.arrays import Floats
+from ice_core.data.columns import categories, level_name, numbers
+from ice_core.data.encoding import Covariate, Encoder
+from ice_core.effects.averages import Averages
+from ice_core.effects.decisions.heterogeneity import LEAST_BAYES_FACTOR, log_bayes_factor
+from ice_core.effects.decisions.rehearsal import Judges, Rehearsal, rehearsal_of
+from ice_core.effects.decisions.sums import Sum
+from ice_core.work import one_blas_thread
+
+LEAST_AT_LEVEL = 20
+SOME_BAYES_FACTOR = 2
+MOST_JOINT_TERMS, CELLS_PER_JOINT_TERM = 40, 6
+MOST_INFLATION = 100  # Of a slope's variance by the other terms. Past it, they cannot be held fixed.
+
+Term = tuple[Hashable, str, Floats]  # A column, the change in it that a slope refers to, and each unit's value.
+
+
+@dataclass(frozen=True)
+class Drivers:
+    ranking: pd.DataFrame  # covariate, log_bayes_factor, evidence ("clear", "some" or "none"); strongest first
+    slopes: pd.DataFrame  # covariate, change, mean, low, high; the intervals of all rows hold together
+    joint: bool  # Whether each slope holds the other covariates fixed. If not, they are taken one at a time.
+
+
+@one_blas_thread()
+def drivers(averages: Averages, level: float = 0.95) -> Drivers:
+    rehearsal = rehearsal_of(averages)
+    covariates, judges = {one.name: one for one in rehearsal.allowed().covariates}, rehearsal.everyone
+    ranking = _ranking(rehearsal, covariates)
+    terms = [term for name in ranking.covariate for term in _terms(rehearsal, covariates[name])]
+    features = [values - np.average(values, weights=judges.weight) for _, _, values in terms]
+    joint = _can_hold_fixed(features, judges)
+    designs = [np.array(features)] if joint else [feature[None] for feature in features]
+    slopes = [slope for design in designs for slope in _slopes(rehearsal, design)]
+    rows = [(*term[:2], one.mean, *one.ends(level, len(terms))) for term, one in zip(terms, slopes, strict=True)]
+    return Drivers(ranking, pd.DataFrame(rows, columns=["covariate", "change", "mean", "low", "high"]), joint)
+
+
+def _ranking(rehearsal: Rehearsal, covariates: dict[Hashable, Covariate]) -> pd.DataFrame:
+    factors = np.array([log_bayes_factor(rehearsal, Encoder((one,))) for one in covariates.values()])
+    # Each covariate starts from odds of one in their number, which allows for having tried them all.
+    grade = np.digitize(factors - np.log(len(factors)), np.log([SOME_BAYES_FACTOR, LEAST_BAYES_FACTOR]))
+    ranking = {
+        "covariate": pd.Series(list(covariates), dtype=object),
+        "log_bayes_factor": factors,
+        "evidence": np.array(["none", "some", "clear"])[grade],
+    }
+    return pd.DataFrame(ranking).sort_values("log_bayes_factor", ascending=False, kind="stable", ignore_index=True)
+
+
+def _terms(rehearsal: Rehearsal, covariate: Covariate) -> Iterator[Term]:
+    """A scale gets one slope, for about one SD more. Each level with enough units gets one, but for a reference."""
+    table, name = rehearsal.study.table, covariate.name
+    values = rehearsal.study.values(name).iloc[rehearsal.everyone.units]
+    if covariate.levels is None and values.nunique() > 2:
+        step, scale = float(f"{covariate.spread[0]:.1g}"), numbers(values)
+        days = " days" if values.dtype.kind in "mM" else ""
+        yield name, f"{step:,.10g}{days} more", np.nan_to_num(scale - np.nanmean(scale)) / step
+        return
+    codes, levels = categories(values)
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels))
+    common = np.flatnonzero(counts >= LEAST_AT_LEVEL)
+    for at in common[1:] if len(levels) == 2 else common[common != counts.argmax()]:
+        against = f", against {level_name(table, name, levels[0])}" if len(levels) == 2 else ""
+        yield name, level_name(table, name, levels[at]) + against, 1.0 * (codes == at)
+
+
+def _can_hold_fixed(features: Sequence[Floats], judges: Judges) -> bool:
+    if not 0 < len(features) <= min(MOST_JOINT_TERMS, len(np.unique(judges.cell)) // CELLS_PER_JOINT_TERM):
+        return False
+    return bool(np.linalg.eigvalsh(np.atleast_2d(np.corrcoef(features)))[0] > 1 / MOST_INFLATION)
+
+
+def _slopes(rehearsal: Rehearsal, design: Floats) -> list[Sum]:
+    """Least squares of the units' scores on centred features (terms, units)."""
+    judges, weighted = rehearsal.everyone, design * rehearsal.everyone.weight
+    contrasts = np.linalg.solve(weighted @ design.T, weighted)
+    slopes = contrasts @ judges.score
+    left = judges.score - np.average(judges.score, weights=judges.weight) - slopes @ design
+    # A cell that pulls the line towards itself shows too small a residual.
+    leverage = np.bincount(judges.cell, np.einsum("kn,kn->n", contrasts, design))[judges.cell]
+    left /= np.sqrt(1 - np.clip(leverage, 0, 0.75))
+    return [
+        Sum.of(slope, contrast * left, contrast * judges.lever, judges.cell, rehearsal.bootstrap)
+        for slope, contrast in zip(slopes, contrasts, strict=True)
+    ]
