@@ -1,0 +1,157 @@
+"""The Targeting page's form and views."""
+
+from collections.abc import Callable, Hashable
+
+import pandas as pd
+import streamlit as st
+
+from ice_core.data.columns import is_number
+from ice_core.data.reading import read_table
+from ice_core.effects.decisions.stakes import USUAL_SHARE, Stakes
+from ice_core.effects.decisions.targeting import Targeting
+from ice_core.report import decisions_figures, decisions_targeting, tables
+from ice_core.report.voice import Voice
+from pages.common import display
+from pages.common.background import worked_out
+from pages.common.choices import kept, labelled, one, several
+from pages.common.unit_views import MOST_ROWS_SHOWN
+from pages.common.visitors import workspace
+from pages.common.workspace import Result, Upload
+
+
+def direction(result: Result, voice: Voice) -> bool | None:
+    """Whether higher is better, asked here if the Design page left it open."""
+    if result.higher_is_better is not None:
+        return result.higher_is_better
+    question = display.literal(f"To choose whom to treat, say which is better for {voice.outcome}:")
+    name = f"targeting better {result.fit.study.roles.outcome}"
+    chosen = one(question, name, ["Higher", "Lower"], None, st.radio, horizontal=True)
+    return None if chosen is None else chosen == "Higher"
+
+
+def stakes_form(result: Result, voice: Voice, higher_is_better: bool) -> Stakes:
+    study = result.fit.study
+    limits, prices, barred = st.container(border=True).columns(3, gap="medium")
+    with limits:
+        share, budget = _limit()
+    with prices:
+        cost, cost_column = _cost(result)
+    with barred:
+        case = "one case gained" if higher_is_better else "one case avoided"
+        unit = case if result.fit.outcome_type == "binary" else "one unit of the outcome"
+        value = kept(
+            st.number_input,
+            f"Value of {unit}",
+            f"value {study.roles.outcome}",
+            1.0,
+            min_value=0.0,
+            step=1.0,
+            format="%f",
+            help="In the cost's currency. With a value of 1 and no cost, gains are in the outcome's own units.",
+        )
+        without = several(
+            "Columns that may not be used",
+            "barred",
+            study.roles.covariates,
+            format_func=labelled(study.table),
+            placeholder="None",
+            help="Neither the ranking nor the rule uses them. Other columns may still stand in for them.",
+        )
+    return Stakes(higher_is_better, value, cost, cost_column, share, budget, tuple(without))
+
+
+def _limit() -> tuple[float | None, float | None]:
+    if one("Limit", "limit", ["A share of units", "A budget"], "A share of units") == "A budget":
+        return None, kept(st.number_input, "Budget", "budget", 1000.0, min_value=0.0, step=100.0, format="%f")
+    usual = round(100 * USUAL_SHARE)
+    return kept(st.slider, "Share to treat", "share", usual, min_value=1, max_value=100, format="%d%%") / 100, None
+
+
+def _cost(result: Result) -> tuple[float, Hashable | None]:
+    table, roles = result.fit.study.table, result.fit.study.roles
+    taken = (roles.outcome, roles.treatment, roles.instrument, result.id_column)
+    names = [name for name, values in table.items() if is_number(values) and name not in taken]
+    name = one("Cost column", "cost column", names, format_func=labelled(table), placeholder="The same cost for all")
+    if name is not None:
+        return 0.0, name
+    return kept(st.number_input, "Cost of treating one unit", "cost", 0.0, min_value=0.0, step=1.0, format="%f"), None
+
+
+def gain(result: Result, found: Targeting, voice: Voice) -> None:
+    display.aside(f"{decisions_targeting.gain_axis(found, voice)}, against treating nobody:")
+    for (title, value, interval), cell in zip(decisions_targeting.main_gains(found, voice), st.columns(3), strict=True):
+        with cell.container(border=True, gap=None):
+            st.metric(title, value)
+            display.aside(f"95% interval: {interval}")
+    if found.gain.spent < 1:
+        display.say(decisions_targeting.against_everyone(found, voice))
+    left, right = st.columns([3, 2])
+    with left:
+        display.chart(decisions_figures.gain_curve(found, voice))
+    with right:
+        display.chart(decisions_figures.advantage_curve(found, voice))
+    display.aside(
+        "Each unit was ranked by a model that never saw it or its cluster. Each interval is for one limit, chosen "
+        "beforehand: the best-looking point on the curve is partly luck."
+    )
+    with st.expander("The curve as a table"):
+        display.table(decisions_targeting.curve_table(found, voice))
+
+
+def rule(result: Result, found: Targeting, voice: Voice) -> None:
+    with st.container(border=True):
+        display.say(decisions_targeting.simple_rule(found))
+    display.say(decisions_targeting.rule_verdict(found, voice))
+
+
+def study_list(result: Result, found: Targeting, voice: Voice) -> None:
+    def task(_: object) -> tuple[pd.DataFrame, pd.Series]:
+        return found.ranked(), tables.unit_names(result.fit, result.id_column)
+
+    _show_list(result, found, voice, ("ranked", result.id_column), task)
+
+
+def new_list(result: Result, found: Targeting, voice: Voice) -> None:
+    choices = workspace().choices
+
+    def received() -> None:
+        if (file := st.session_state["table to rank"]) is not None:
+            choices["units to rank"] = file.file_id, Upload(file.name, file.getvalue())
+
+    st.file_uploader("Upload units to rank, with the covariates in use", key="table to rank", on_change=received)
+    if "units to rank" not in choices:
+        return
+    serial, upload = choices["units to rank"]
+
+    def task(_: object) -> tuple[pd.DataFrame, pd.Series]:
+        new = read_table(upload.content, name=upload.name)
+        return found.ranked(new), new[result.id_column] if result.id_column in new else tables.row_names(new)
+
+    display.aside(f"Ranking {upload.name}. The gain above holds for these units only if they resemble the study's.")
+    _show_list(result, found, voice, ("ranked upload", serial), task)
+
+
+def _show_list(
+    result: Result,
+    found: Targeting,
+    voice: Voice,
+    key: Hashable,
+    task: Callable[[object], tuple[pd.DataFrame, pd.Series]],
+) -> None:
+    # A list is as long as the table, so only the latest is kept.
+    if (last := result.memo.get("latest list")) != (key, found.stakes):
+        result.memo.pop(last, None)
+    result.memo["latest list"] = key, found.stakes
+    if (listed := worked_out(result, (key, found.stakes), "Ranking", task)) is None:
+        return
+    ranked, names = listed
+
+    def rows(most: int | None = None) -> pd.DataFrame:
+        return decisions_targeting.list_table(ranked.iloc[:most], names.loc[ranked.index[:most]], found, voice)
+
+    display.say(decisions_targeting.list_summary(ranked, found))
+    display.table(rows(MOST_ROWS_SHOWN))
+    display.download("Download the ranked list (CSV)", "ranked_list", rows)
+    display.aside(
+        "These expected effects come from the ranking's own model, so they differ a little from the Effects page's."
+    )
