@@ -6,6 +6,8 @@ from ice_core.effects.estimates import Estimate, Range
 from ice_core.errors import Cancelled, InputError, StudyWarning
 from ice_core.estimation import estimate
 from ice_core.fit import Fit
+from ice_core.report.brief import brief
+from ice_core.report.saving import load
 from ice_core.settings import Matching, UnitPrior
 
 __all__ = [
@@ -17,7 +19,9 @@ __all__ = [
     "Range",
     "StudyWarning",
     "UnitPrior",
+    "brief",
     "compare",
     "estimate",
+    "load",
     "read_table",
 ]

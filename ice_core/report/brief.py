@@ -1,0 +1,68 @@
+"""The brief: one HTML page that needs nothing else, and holds no individual's row, point or name."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
+
+from ice_core.effects.splits import Split
+from ice_core.errors import InputError
+from ice_core.fit import Fit
+from ice_core.report import methods
+from ice_core.report.disclosure import LEAST_UNITS
+from ice_core.report.findings import Findings, find
+from ice_core.report.verdicts import summary
+from ice_core.report.voice import Voice
+from ice_core.settings import several
+
+CHART_WIDTH, CHART_SHRINK = 670, 0.8  # The width of the text on an A4 or Letter page.
+
+
+def brief(
+    fit: Fit,
+    title: str = "",
+    notes: str = "",
+    *,
+    higher_is_better: bool | None = None,
+    subgroups: Sequence[Split | Sequence[Split]] = (),
+) -> str:
+    """The page, as text. Each of `subgroups` is a split, or several to be crossed."""
+    if not isinstance(fit, Fit):
+        raise InputError(f"brief() takes the result of estimate() or load(), not {type(fit).__name__}.")
+    groupings = [several(one) for one in several(subgroups)]
+    if not all(groupings) or not all(isinstance(split, Split) for grouping in groupings for split in grouping):
+        raise InputError("subgroups takes a list of Split, such as [Split('age', cuts=(40,))].")
+    return render(find(fit, Voice.of(fit, higher_is_better), groupings), title, notes)
+
+
+def render(findings: Findings, title: str = "", notes: str = "") -> str:
+    return _template().render(
+        found=findings,
+        title=(title or "").strip() or findings.question,
+        notes=(notes or "").strip(),
+        checks_summary=summary(findings.checks),
+        printable=_printable,
+        plotly=get_plotlyjs(),
+        least=LEAST_UNITS,
+        source=methods.SOURCE,
+        release=methods.release(),
+    )
+
+
+def _printable(chart: go.Figure) -> Any:
+    """At a fixed width, since a printer does not wait for a chart to lay itself out again."""
+    drawn = json.loads(chart.to_json())
+    drawn["layout"] |= {"width": CHART_WIDTH, "height": round(CHART_SHRINK * drawn["layout"]["height"])}
+    drawn["layout"]["font"]["size"] = 11
+    return drawn
+
+
+@cache
+def _template() -> jinja2.Template:
+    text = Path(__file__).with_name("brief.html.jinja").read_text("utf-8")
+    return jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True).from_string(text)
