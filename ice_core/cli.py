@@ -1,10 +1,17 @@
 """The `ice-explorer` command."""
 
 import argparse
+import os
 import runpy
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+from ice_core.errors import InputError
+from ice_core.report import command, saving
+
+STUDY_VARIABLE = "ICE_EXPLORER_STUDY"  # Tells the dashboard which study file to show, read-only.
+REFUSED, INTERRUPTED = 1, 130  # argparse itself exits with 2.
 
 
 def app_path() -> Path:
@@ -19,14 +26,48 @@ def _port(text: str) -> int:
     return int(text)
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(
-        prog="ice-explorer", description="Open the ICE Explorer dashboard on this machine."
-    )
-    parser.add_argument("--port", type=_port, help="the port to listen on (default: the first free one from 8501)")
-    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    options = parser.parse_args(arguments)
+def _parser() -> argparse.ArgumentParser:
+    # With no defaults, these hold whether they come before `open` or after it.
+    server = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    server.add_argument("--port", type=_port, help="the port to listen on (default: the first free one from 8501)")
+    server.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    about = "With no command, open the ICE Explorer dashboard on this machine."
+    parser = argparse.ArgumentParser(prog="ice-explorer", description=about, parents=[server])
+    parser.set_defaults(action=_serve)
+    commands = parser.add_subparsers(title="commands")
+    opening = commands.add_parser("open", parents=[server], help="show a saved study, read-only")
+    opening.add_argument("study", metavar="STUDY", type=Path, help=f"a {saving.EXTENSION} file")
+    opening.set_defaults(action=_open)
+    running = commands.add_parser("run", help="analyse a file and write the brief, tables and study file")
+    command.add_options(running)
+    running.set_defaults(action=command.run)
+    return parser
+
+
+def _serve(options: argparse.Namespace) -> None:
     sys.argv = ["streamlit", "run", str(app_path())]
-    sys.argv += ["--server.port", str(options.port)] if options.port else []
-    sys.argv += ["--server.headless", "true"] if options.no_browser else []
+    sys.argv += ["--server.port", str(options.port)] if "port" in options else []
+    sys.argv += ["--server.headless", "true"] if "no_browser" in options else []
     runpy.run_module("streamlit", run_name="__main__")
+
+
+def _open(options: argparse.Namespace) -> None:
+    saving.load(options.study)  # A refusal belongs here, before a browser opens.
+    os.environ[STUDY_VARIABLE] = str(options.study.resolve())
+    _serve(options)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = _parser().parse_args(arguments)
+    try:
+        options.action(options)
+    except InputError as error:
+        print(f"ice-explorer: {command.in_options(str(error))}", file=sys.stderr)
+        sys.exit(REFUSED)
+    except KeyboardInterrupt:
+        print("ice-explorer: stopped.", file=sys.stderr)
+        sys.exit(INTERRUPTED)
+
+
+if __name__ == "__main__":
+    main()
