@@ -4,14 +4,19 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from pages.common import shell
-from pages.common.visitors import VisitorCookie
+from pages.common.visitors import VisitorCookie, read_only
 
-PAGES = {"data": "Data", "design": "Design", "effects": "Effects", "subgroups": "Subgroups", "sutva": "SUTVA"}
+PAGES = ("Data", "Design", "Effects", "Subgroups", "Checks", "SUTVA", "Targeting", "Share")
 
 
 def main() -> None:
     st.set_page_config(page_title="ICE Explorer", layout="wide", initial_sidebar_state=220)
-    shell.show(st.navigation([st.Page(f"pages/{name}.py", title=title) for name, title in PAGES.items()]))
+    hidden = shell.EDITING if read_only() else ()  # Still there, since other pages link to them.
+    pages = [
+        st.Page(f"pages/{title.lower()}.py", title=title, visibility="hidden" if title in hidden else "visible")
+        for title in PAGES
+    ]
+    shell.show(st.navigation(pages))
 
 
 app = st.App(main, lifespan=shell.lifespan, middleware=[Middleware(VisitorCookie)])

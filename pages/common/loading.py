@@ -1,19 +1,30 @@
-"""The Data page's ways in: an upload, with the reader's questions and assumptions, or an example."""
+"""The Data page's ways in: an upload, with the reader's questions and assumptions, an example, or a saved study."""
 
 from dataclasses import replace
+from typing import Any
 
+import pandas as pd
 import streamlit as st
 
+from ice_core.data.columns import categories, spelling
 from ice_core.data.reading import EXTENSIONS, read_file
 from ice_core.errors import InputError, Question
 from ice_core.examples import EXAMPLES, Analysis, Example
 from ice_core.jobs import Job
-from ice_core.settings import Method
+from ice_core.matching.matcher import WITH_POOL_SIZE
+from ice_core.report import saving
+from ice_core.report.context import Origin
+from ice_core.report.tables import row_names
+from ice_core.settings import Matching, Method, Roles
 from pages.common.background import PATIENCE, failure_of, progress, start_run
 from pages.common.display import aside, literal, say
+from pages.common.method_form import POOLS
 from pages.common.roles_form import choices_for
 from pages.common.visitors import workspace
-from pages.common.workspace import Data, Request, Upload
+from pages.common.workspace import Data, Request, Result, Upload
+
+BETTER = {True: "Higher", False: "Lower", None: "Neither"}
+REQUESTED = "requested method"  # Among the saved choices, since a run may settle what the form left open.
 
 
 def uploader() -> None:
@@ -21,7 +32,7 @@ def uploader() -> None:
         if (file := st.session_state["upload"]) is not None:
             _start_reading(Upload(file.name, file.getvalue()))
 
-    label = "Upload a study, one row a unit: CSV, Excel, Stata, SPSS, SAS, R or Parquet"
+    label = "Upload a study, one row a unit: CSV, Excel, Stata, SPSS, SAS, R or Parquet. Or reopen a saved .ice file"
     st.file_uploader(label, key="upload", on_change=received, help=f"Extensions: {', '.join(EXTENSIONS)}.")
     _follow_reading()
 
@@ -31,9 +42,12 @@ def _start_reading(upload: Upload) -> None:
     # The same file read another way keeps its preparation, if that still applies.
     steps = earlier.steps if earlier and earlier.upload and earlier.upload.content is upload.content else ()
 
-    def task(_: object) -> Data:
+    def task(_: object) -> Data | saving.Saved:
+        if upload.name.lower().endswith(saving.EXTENSION):
+            return saving.open_study(upload.content, f"'{upload.name}'")
         reading = read_file(upload.content, upload.name, **upload.keywords)
-        data = Data(upload.name, reading.table, reading.table, upload=upload, assumed=reading.assumed)
+        origin = Origin(file=upload.name, reading=upload.keywords)
+        data = Data(upload.name, reading.table, reading.table, upload=upload, assumed=reading.assumed, came_from=origin)
         try:
             return data.with_steps(steps)
         except InputError:
@@ -63,9 +77,12 @@ def _follow_reading() -> None:
                 st.button(literal(label), on_click=_answer, args=(upload, question.keyword, value))
     elif (failure := failure_of(job)) is not None:
         st.error(literal(failure + (f" {space.data.name} is still loaded." if space.data else "")))
+    elif isinstance(read := job.future.result(), saving.Saved):
+        reopen(read, upload.name)
+        st.switch_page("pages/effects.py")
     else:
         space.reading = None
-        space.load(job.future.result())
+        space.load(read)
         st.rerun()
 
 
@@ -107,13 +124,77 @@ def examples() -> None:
 
 def _open_example(example: Example, analysis: Analysis) -> None:
     space, table = workspace(), example.table()
-    data = Data(example.title, table, table, example.about, source=example.key)
+    data = Data(example.title, table, table, example.about, source=example.key, came_from=Origin(example=example.key))
     space.load(data)
-    better = {True: "Higher", False: "Lower", None: "Neither"}[analysis.higher_is_better]
     space.choices = choices_for(analysis.roles) | {
-        "better": better,
+        "better": BETTER[analysis.higher_is_better],
         "id": example.id_column,
         "versions": analysis.versions,
     }
     space.reading = None
     start_run(Request(data.key, analysis.roles, Method()))
+
+
+def reopen(saved: saving.Saved, file_name: str) -> None:
+    """Put the data, the forms and the result back as they were when saved."""
+    space, fit, context, origin = workspace(), saved.fit, saved.context, saved.context.origin
+    table, roles, choices = fit.study.table, fit.study.roles, dict(context.choices)
+    raw, method = table if origin.raw is None else origin.raw, choices.pop(REQUESTED, fit.method)
+    data = Data(
+        origin.name or file_name, raw, table, origin.about, None, (), origin.steps, origin.rows_left, came_from=origin
+    )
+    space.stop()
+    space.load(data)
+    space.reading, space.request = None, Request(data.key, roles, method)
+    space.choices = choices | _role_choices(table, roles) | _method_choices(data, method)
+    space.choices |= {"better": BETTER[context.higher_is_better], "id": context.id_column}
+    space.choices |= {"brief title": context.title, "brief notes": context.notes, "fix rho": fit.rho is not None}
+    space.choices |= {} if fit.rho is None else {"rho": float(fit.rho)}
+    space.choices.pop("shared subgroups", None)
+    spoken = context.higher_is_better, context.id_column
+    space.show(Result(space.request, data.name, fit.with_rho(None), *spoken, subgroups=context.subgroups))
+
+
+def _role_choices(table: pd.DataFrame, roles: Roles) -> dict[str, Any]:
+    choices, name = choices_for(roles) | {"exact": list(roles.exact)}, roles.treatment
+    levels = categories(table[name])[1] if roles.treated or roles.control else []
+    treated, control = (
+        [level for level in levels if spelling(level) in map(spelling, arm)] for arm in (roles.treated, roles.control)
+    )
+    treated = treated or [level for level in levels if level not in control]
+    control = control or [level for level in levels if level not in treated]
+    arms = {"treated": next(iter(treated), None), "treated levels": treated, "control levels": control}
+    return choices | {f"{key} {name}": value for key, value in arms.items()}
+
+
+def _method_choices(data: Data, method: Method) -> dict[str, Any]:
+    """The nearest that the form comes. A study saved from Python may hold more than it can show."""
+    sets = list(dict.fromkeys(one.covariates or () for one in method.matching))[:4]
+    names = row_names(data.table) if method.priors else {}
+    choices = {
+        "methods": list(dict.fromkeys(one.method for one in method.matching)),
+        "sets": len(sets),
+        "published": method.as_published,
+        "adjustment": method.adjustment,
+        "draws": method.draws,
+        "seed": method.seed,
+        "supported only": method.supported_only,
+        "by balance": method.weigh_by_balance,
+        f"priors {data.source}": {str(names[prior.unit]): prior for prior in method.priors},
+    } | {f"set {number}": list(chosen) for number, chosen in enumerate(sets)}
+    for one in reversed(method.matching):
+        choices[f"weight {one.method}"] = max(float(one.prior), 0.01)
+        choices |= _pool_choices(one) if one.method in WITH_POOL_SIZE else {}
+        choices |= {"subclasses": min(one.subclass_range()[1], 200)} if one.method == "subclassification" else {}
+    return choices
+
+
+def _pool_choices(matching: Matching) -> dict[str, Any]:
+    pool, caliper = matching.pool, matching.caliper and max(float(matching.caliper), 0.001)
+    choices: dict[str, Any] = {"caliper": caliper, "distance weighted": matching.distance_weighted}
+    if isinstance(pool, str):
+        return choices | {"pool kind": POOLS[0], "pool percent": max(float(pool.strip(" %")), 0.1)}
+    if not isinstance(pool, tuple):
+        return choices | {"pool kind": POOLS[1], "pool count": int(pool)}
+    counts = all(not isinstance(end, str) for end in pool)
+    return choices | ({"pool kind": POOLS[2], "pool Fewest": pool[0], "pool Most": pool[1]} if counts else {})

@@ -1,15 +1,20 @@
-"""Whose workspace is whose. A cookie ties it to one browser, so a refresh keeps it and an address gives nothing away."""
+"""Whose workspace is whose. A cookie ties it to one browser, so a refresh keeps it and an address reveals nothing."""
 
 import hmac
+import os
 import secrets
 import threading
 import time
+from functools import cache
+from pathlib import Path
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ice_core.cli import STUDY_VARIABLE
+from ice_core.report.saving import Saved, open_study
 from pages.common.workspace import Workspace
 
 KEEP_HOURS = 4
@@ -70,6 +75,20 @@ class Store:
 
 
 STORE = Store()
+
+
+def read_only() -> bool:
+    """Whether this server shows one saved study, and takes no other data and no other run."""
+    return bool(os.environ.get(STUDY_VARIABLE))
+
+
+def shown_study() -> tuple[Saved, str]:
+    """The study of a read-only server, which all its visitors share, and its file's name."""
+    path = Path(os.environ[STUDY_VARIABLE])
+    return _opened(path), path.name
+
+
+_opened = cache(open_study)
 
 
 def workspace() -> Workspace:

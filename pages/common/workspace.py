@@ -11,6 +11,8 @@ from ice_core.data.preparation import Step, prepare
 from ice_core.data.reading import Assumption
 from ice_core.fit import Fit
 from ice_core.jobs import Job
+from ice_core.report.context import Grouping, Origin
+from ice_core.report.saving import Saved
 from ice_core.settings import Method, Roles
 
 Value = TypeVar("Value")
@@ -50,10 +52,18 @@ class Data:
     rows_left: tuple[int, ...] = ()
     source: Hashable = field(default_factory=_serial.__next__)
     memo: Memo = field(default_factory=Memo)
+    came_from: Origin = field(default_factory=Origin)  # The file or example, which outlives the upload when saved.
 
     @property
     def key(self) -> Hashable:
         return self.source, self.steps
+
+    @property
+    def origin(self) -> Origin:
+        prepared = replace(
+            self.came_from, steps=self.steps, rows_left=self.rows_left, raw=self.raw if self.steps else None
+        )
+        return replace(prepared, name=self.name, about=self.about)
 
     def with_steps(self, steps: tuple[Step, ...]) -> "Data":
         table, rows_left = prepare(self.raw, steps)
@@ -76,6 +86,8 @@ class Result:
     higher_is_better: bool | None = None
     id_column: Hashable | None = None
     memo: Memo = field(default_factory=Memo)
+    origin: Origin | None = None  # Of its own table, whatever is loaded later.
+    subgroups: tuple[Grouping, ...] = ()  # Those that came with a study file.
 
 
 @dataclass(eq=False)
@@ -85,7 +97,7 @@ class Workspace:
     request: Request | None = None  # What the Design page last showed, if that was complete.
     results: list[Result] = field(default_factory=list)  # The last is the one shown.
     running: Job[Result] | None = None
-    reading: tuple[Upload, Job[Data]] | None = None
+    reading: tuple[Upload, Job[Data | Saved]] | None = None
     failure: str | None = None
 
     @property
@@ -103,6 +115,8 @@ class Workspace:
         self.data, self.failure = data, None
 
     def show(self, result: Result) -> None:
+        if result.origin is None and self.data is not None and self.data.key == result.request.data:
+            result.origin = self.data.origin
         kept = [one for one in self.results if one is not result][1 - MOST_RESULTS :]
         while sum(len(one.fit.study.table) for one in kept) > MOST_RESULT_ROWS:
             kept.pop(0)
@@ -116,7 +130,10 @@ class Workspace:
     def size(self) -> int:
         """Roughly, in bytes."""
         tables = {id(result.fit.study.table): result.fit.study.table for result in self.results}
+        origins = (result.origin for result in self.results if result.origin)
+        tables |= {id(origin.raw): origin.raw for origin in origins if origin.raw is not None}
+        tables |= {id(self.data.raw): self.data.raw} if self.data else {}
         uploads = [self.data.upload if self.data else None, self.reading[0] if self.reading else None]
-        cells = sum(table.size for table in tables.values()) + (self.data.raw.size if self.data else 0)
+        cells = sum(table.size for table in tables.values())
         fits = sum(BYTES_PER_RESULT + BYTES_PER_UNIT * len(result.fit.study) for result in self.results)
         return 8 * cells + fits + sum(len(upload.content) for upload in uploads if upload)
