@@ -15,6 +15,8 @@ from ice_core.effects.averages import Averages
 from ice_core.errors import InputError, StudyWarning
 from ice_core.fit import Fit
 from ice_core.matching.matcher import matchable
+from ice_core.matching.usage import weighted_by_balance
+from ice_core.sampler.adjustment import within_support
 from ice_core.sampler.posterior import sample_posterior
 from ice_core.settings import Adjustment, Matching, Method, Roles, UnitPrior, checked_rho, names, several
 from ice_core.work import Progress, Work, one_blas_thread
@@ -41,6 +43,8 @@ def estimate(
     matching: str | Matching | Sequence[str | Matching] = "predictive_mean",
     adjustment: Adjustment | None = None,
     as_published: bool = False,
+    supported_only: bool = False,
+    weigh_by_balance: bool = False,
     priors: Sequence[UnitPrior] = (),
     rho: float | None = None,
     draws: int | None = None,
@@ -56,9 +60,8 @@ def estimate(
     columns = (names(covariates), names(treated), names(control), names(exact))
     roles = Roles(treatment, outcome, *columns, cluster, strata, weights, bool(dose), instrument, unit, time)
     matchings = tuple(Matching(one) if isinstance(one, str) else one for one in several(matching))
-    method = Method(
-        matchings, adjustment or ("none" if as_published else "learned"), as_published, several(priors), draws, seed
-    )
+    adjustment = adjustment or ("none" if as_published else "learned")
+    method = Method(matchings, adjustment, as_published, several(priors), draws, seed, supported_only, weigh_by_balance)
     rho = checked_rho(rho, method)
     fit = run(table, roles, method, Work(seed, threads, progress, cancel))
     for warning in warnings_for(table, roles):
@@ -71,6 +74,13 @@ def run(table: pd.DataFrame, roles: Roles, method: Method, work: Work) -> Fit:
     work = replace(work, seed=method.seed)
     work.stage(0, 0.03, "Checking the data")
     study = matchable(build_study(table, roles, method, work.rng("order")), method.matching, work)
+    if method.supported_only:
+        study = matchable(
+            within_support(study, work.stage(0.01, 0.02, "Finding the comparable units")), method.matching, work
+        )
+    if method.weigh_by_balance:
+        weighted = weighted_by_balance(study, method.matching, work.stage(0.02, 0.03, "Weighing the matching methods"))
+        method = replace(method, matching=weighted, weigh_by_balance=False)
     studies = [(study, method)]
     if roles.instrument is not None:
         studies.append((_first_stage(study), replace(method, priors=())))

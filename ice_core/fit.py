@@ -2,11 +2,15 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ice_core.arrays import Bools, Floats
+from ice_core.checks.neighbours import find_neighbours
+from ice_core.checks.spillover import Spillover, check_spillover
+from ice_core.checks.suite import Checks
 from ice_core.checks.versions import Versions, check_versions
 from ice_core.data.columns import is_number, numbers
 from ice_core.data.study import Study
@@ -16,12 +20,12 @@ from ice_core.effects.distribution import Distribution
 from ice_core.effects.donors import donors_of
 from ice_core.effects.estimates import Estimate, Range
 from ice_core.effects.groups import Mask, members, refuse_outcome_group
-from ice_core.effects.risks import Risks, risks
+from ice_core.effects.risks import Risks, risks, with_net_floor
 from ice_core.effects.two_stage import TwoStage
 from ice_core.effects.units import directions, expected_effects, own_effects, unit_draws
 from ice_core.errors import InputError
 from ice_core.sampler.posterior import Posterior
-from ice_core.settings import Method, checked_rho
+from ice_core.settings import Method, checked_rho, names
 from ice_core.work import one_blas_thread
 
 
@@ -107,8 +111,7 @@ class Fit:
 
     def difference(self, a: Mask, b: Mask, level: float = 0.95) -> Estimate:
         """Group a's average less group b's. Its `p_positive` is P(A > B)."""
-        first, second = self.average(a), self.average(b)
-        return Estimate.of(first.mean - second.mean, first.draws - second.draws, level)
+        return self.average(a, level).less(self.average(b))
 
     @one_blas_thread()
     def along(self, name: Hashable, level: float = 0.95) -> pd.DataFrame:
@@ -123,10 +126,10 @@ class Fit:
         return Distribution(self.posterior.missing, self.study.weight, units, self.rho, level)
 
     def share_positive(self, level: float = 0.95) -> Range:
-        return self.distribution(level).share(1)
+        return with_net_floor(self.distribution(level).share(1), 1, self.averages, level)
 
     def share_negative(self, level: float = 0.95) -> Range:
-        return self.distribution(level).share(-1)
+        return with_net_floor(self.distribution(level).share(-1), -1, self.averages, level)
 
     def quantiles(self, levels: Sequence[float] = (0.1, 0.25, 0.5, 0.75, 0.9), level: float = 0.95) -> pd.DataFrame:
         """Quantiles of the units' own effects, each as a range."""
@@ -159,11 +162,35 @@ class Fit:
         """The effect among compliers, per unit of treatment."""
         return self.two_stage().compliers(self._group(group), level, monotone=monotone)
 
+    def headline(self) -> Estimate:
+        """The one figure that sums the study up: the average, or with an instrument the compliers'."""
+        return self.average() if self.uptake is None else self.compliers()
+
     def predict(self, table: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
         """Expected effects for new units, and whether the study has units like each."""
         return new_units.predict(self.posterior, table, level)
 
     @one_blas_thread()
-    def versions(self, column: Hashable) -> Versions:
-        """Whether the versions of treatment that a column names differ in effect."""
-        return check_versions(self.posterior, column)
+    def versions(self, column: Hashable | Sequence[Hashable]) -> Versions:
+        """Whether the versions of treatment that a column names, or several together, differ in effect."""
+        return check_versions(self.posterior, names(column))
+
+    @one_blas_thread()
+    def spillover(
+        self,
+        *,
+        group: Hashable | None = None,
+        coordinates: Sequence[Hashable] | None = None,
+        radius: float | None = None,
+        degrees: bool = False,
+        links: pd.DataFrame | None = None,
+        id_column: Hashable | None = None,
+    ) -> Spillover:
+        """Whether outcomes move with the treated share among a unit's neighbours."""
+        return check_spillover(
+            self.averages, find_neighbours(self.study, group, coordinates, radius, degrees, links, id_column)
+        )
+
+    @cached_property
+    def checks(self) -> Checks:
+        return Checks(self.averages)

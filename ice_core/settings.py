@@ -144,6 +144,8 @@ class Method:
     priors: tuple[UnitPrior, ...] = ()
     draws: int | None = None
     seed: int = 0
+    supported_only: bool = False  # Leave out units that have no comparable units in the other arm.
+    weigh_by_balance: bool = False  # Let each matching's prior weight follow the balance that it achieves.
 
     def __post_init__(self) -> None:
         known = bool(self.matching) and all(isinstance(matching, Matching) for matching in self.matching)

@@ -28,7 +28,9 @@ if fit.outcome_type == "binary" and not roles.is_dose and fit.uptake is None:
     display.say(sentences.risk_summary(result.memo.get_or("risks", fit.risks), voice))
 if warning := sentences.support(units.answers, voice):
     st.warning(display.literal(warning))
-display.aside(f"{sentences.assumption(fit)} {sentences.who_was_analysed(fit)} {sentences.models(fit)}")
+display.aside(
+    f"{sentences.assumption(fit)} {sentences.who_was_analysed(fit)} {sentences.matching(fit)} {sentences.models(fit)}"
+)
 
 views = {
     "Two stages": design_views.two_stages if fit.uptake else None,

@@ -1,6 +1,6 @@
 """SUTVA, first half: do the versions of a treatment have the same effect?"""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
@@ -104,13 +104,24 @@ class Versions:
         )
 
 
-def check_versions(posterior: Posterior, name: Hashable) -> Versions:
-    study = posterior.study
-    if name == study.roles.outcome:
-        raise InputError(
-            f"'{name}' is the outcome, so it cannot name versions of the treatment. Choose another column."
-        )
-    codes, levels = categories(study.values(name))
+def _combinations(study: Study, columns: Sequence[Hashable]) -> tuple[Ints, list[str]]:
+    """Each unit's combination of the columns' levels (-1 if any is blank), and the combinations' names."""
+    if not columns or study.roles.outcome in columns:
+        raise InputError(f"Name the column that holds the versions. It cannot be the outcome '{study.roles.outcome}'.")
+    each = [categories(study.values(name)) for name in columns]
+    parts = np.column_stack([codes for codes, _ in each])
+    known, codes = (parts >= 0).all(1), np.full(len(study), -1)
+    found, codes[known] = np.unique(parts[known], axis=0, return_inverse=True)
+    spoken = [
+        [level_name(study.table, name, level) for level in levels]
+        for name, (_, levels) in zip(columns, each, strict=True)
+    ]
+    return codes, [" + ".join(levels[k] for levels, k in zip(spoken, row, strict=True)) for row in found]
+
+
+def check_versions(posterior: Posterior, columns: Sequence[Hashable]) -> Versions:
+    study, name = posterior.study, " and ".join(map(str, columns))
+    codes, levels = _combinations(study, columns)
     treated = study.w > study.w.min()
     sizes = np.bincount(codes[treated & (codes >= 0)], minlength=len(levels))
     kept = np.flatnonzero(sizes >= LEAST_UNITS)
@@ -120,7 +131,7 @@ def check_versions(posterior: Posterior, name: Hashable) -> Versions:
             f"{LEAST_UNITS} units or more. Choose a column that names 2 to {MOST_VERSIONS} versions of the treatment."
         )
     version = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), -1)
-    counts = {level_name(study.table, name, levels[k]): int(sizes[k]) for k in kept}
+    counts = {levels[k]: int(sizes[k]) for k in kept}
     pairs = list(combinations(range(len(kept)), 2))
     found = [_evidence(posterior, treated, version == a, version == b) for a, b in pairs]
     evidence = {(list(counts)[a], list(counts)[b]): one for (a, b), (one, _) in zip(pairs, found, strict=True)}
@@ -130,7 +141,7 @@ def check_versions(posterior: Posterior, name: Hashable) -> Versions:
 
 
 def _evidence(posterior: Posterior, treated: Bools, a: Bools, b: Bools) -> tuple[Evidence, bool]:
-    study, residual = posterior.study, np.mean([model.residual for model in posterior.models], axis=0)
+    study, residual = posterior.study, Averages(posterior).residual
     exposure = _surprise(study, treated & a, treated & b)
     if min(np.sum(~treated & a), np.sum(~treated & b)) >= LEAST_UNITS:
         placebo = _surprise(study, ~treated & a, ~treated & b)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ice_core.arrays import Bools, Floats, Ints
-from ice_core.data.columns import categories, column, is_number, numbers, spelling
+from ice_core.data.columns import categories, column, column_name, is_number, numbers, spelling
 from ice_core.errors import InputError
 from ice_core.settings import Roles
 
@@ -37,6 +37,9 @@ class Covariate:
         indicators[-1] = np.nan
         return indicators[self.positions(values)]
 
+    def titles(self, name: str) -> list[str]:
+        return [name] if self.levels is None else [f"{name}: {level}" for level in self.levels[-len(self.centre) :]]
+
     def positions(self, values: pd.Series) -> Ints:
         """Each row's place among the levels: one past them for an unknown level, -1 for a blank."""
         codes, found = categories(values)
@@ -49,6 +52,9 @@ class TreatmentRate(Covariate):
     """Groups too many for a column each, as their mean treatment. That alone removes their confounding (Mundlak)."""
 
     rates: Floats  # (levels,)
+
+    def titles(self, name: str) -> list[str]:
+        return [f"mean treatment in its {name}"]
 
     def raw(self, values: pd.Series) -> Floats:
         return np.concatenate([self.rates, self.centre, [np.nan]])[self.positions(values), None]
@@ -71,6 +77,17 @@ class Encoder:
             x[:, at : at + raw.shape[1]] = np.clip((raw - covariate.centre) / covariate.spread, -FARTHEST, FARTHEST)
             at += raw.shape[1]
         return x
+
+    def titles(self, table: pd.DataFrame) -> list[str]:
+        """A name for each of the matrix's columns."""
+        return [
+            title for covariate in self.covariates for title in covariate.titles(column_name(table, covariate.name))
+        ]
+
+    def decode(self, means: Floats) -> Floats:
+        """Means of the matrix's columns in the table's own units; for a level, its share."""
+        centre = [value for covariate in self.covariates for value in covariate.centre]
+        return centre + means * [value for covariate in self.covariates for value in covariate.spread]
 
     def unknown_level(self, table: pd.DataFrame) -> Floats:
         """1 in rows with a category that the study never saw, else 0."""

@@ -20,11 +20,14 @@ LEVELS = "treated and control levels (treated=, control=)"
 BY_PROPENSITY = "matching on the propensity score"
 PUBLISHED = "the sampler as published (as_published=True)"
 UNADJUSTED = "no adjustment (adjustment='none')"
+SUPPORTED = "a restriction to comparable units (supported_only=True)"
+BY_BALANCE = "methods weighted by balance (weigh_by_balance=True)"
 CLASHES = {
     PUBLISHED: (PANEL, DOSE, INSTRUMENT, STRATA, WEIGHTS, CLUSTER),
     UNADJUSTED: (PANEL, DOSE, STRATA, WEIGHTS),
-    PANEL: (DOSE, INSTRUMENT, STRATA, EXACT, CALIPER),
-    DOSE: (LEVELS, EXACT, CALIPER, BY_PROPENSITY),
+    PANEL: (DOSE, INSTRUMENT, STRATA, EXACT, CALIPER, SUPPORTED, BY_BALANCE),
+    DOSE: (LEVELS, EXACT, CALIPER, BY_PROPENSITY, SUPPORTED, BY_BALANCE),
+    STRATA: (SUPPORTED,),
 }
 
 
@@ -43,6 +46,8 @@ def check_roles(table: pd.DataFrame, roles: Roles, method: Method) -> None:
         LEVELS: bool(roles.treated or roles.control),
         CALIPER: any(matching.caliper for matching in method.matching),
         BY_PROPENSITY: any(matching.method in ("propensity", "subclassification") for matching in method.matching),
+        SUPPORTED: method.supported_only,
+        BY_BALANCE: method.weigh_by_balance,
         PUBLISHED: method.as_published,
         UNADJUSTED: method.adjustment == "none",
     }

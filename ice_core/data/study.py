@@ -93,7 +93,9 @@ class Study:
     def keep(self, kept: Bools, reason: str) -> "Study":
         if kept.all():
             return self
-        part = replace(self.take(kept), left_out=self.left_out | {reason: int((~kept).sum())})
+        part = replace(
+            self.take(kept), left_out=self.left_out | {reason: self.left_out.get(reason, 0) + int((~kept).sum())}
+        )
         require_variation(part.arms, part.roles, part.w, part.y, part.left_out)
         return part
 

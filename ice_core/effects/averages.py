@@ -28,6 +28,25 @@ class Averages:
     def __init__(self, posterior: Posterior) -> None:
         self.posterior, self.study, self.bootstrap = posterior, posterior.study, posterior.bootstrap
 
+    @cached_property
+    def residual(self) -> Floats:
+        """Each unit's outcome less what models that never saw it expect."""
+        return np.mean([model.residual for model in self.posterior.models], axis=0)
+
+    @property
+    def per_unit(self) -> float:
+        """One unit of treatment on the models' scale."""
+        model = self.posterior.models[0]
+        return (model.step if isinstance(model, Adjustment) else None) or 1.0
+
+    def residual_weights(self) -> Floats:
+        """Each residual's signed weight in the adjusted average over all units."""
+        study, model = self.study, self.posterior.models[0]
+        if isinstance(model, PanelModel):
+            target = _target(study, study.estimated)
+            return target - model.untreated.influence(target)
+        return np.sum([side.weights for side in _sides(study, self.bootstrap, model, study.estimated)], axis=0)
+
     def draws(self, group: Bools) -> Drawn:
         mean, draws = self._plain(group) if self.posterior.method.adjustment == "none" else self._corrected(group)
         too_few = cells_in(self.bootstrap, group) < 2 or group.sum() < LEAST_UNITS
@@ -88,10 +107,7 @@ def _doubly_robust(
     study: Study, bootstrap: Bootstrap, model: Adjustment, group: Bools, rng: np.random.Generator
 ) -> Drawn:
     """The mean, and each draw's departure from it."""
-    target = _target(study, group)
-    sides = (
-        _dose_sides(model, target) if model.step else [_arm_side(study, bootstrap, model, group, arm) for arm in (0, 1)]
-    )
+    target, sides = _target(study, group), _sides(study, bootstrap, model, group)
     signed = np.sum([side.weights for side in sides], axis=0)
     # What the weights leave unbalanced still rests on the model, and keeps the model's doubt.
     unbalanced = np.stack([-signed, target - signed * (model.w - model.centre)])
@@ -99,6 +115,12 @@ def _doubly_robust(
     noise += model.outcome.doubt(model.x, model.centre, unbalanced, rng)
     per_unit = model.step or 1
     return float(target @ model.effect + signed @ model.residual) * per_unit, noise * per_unit
+
+
+def _sides(study: Study, bootstrap: Bootstrap, model: Adjustment, group: Bools) -> list[Side]:
+    if model.step:
+        return _dose_sides(model, _target(study, group))
+    return [_arm_side(study, bootstrap, model, group, arm) for arm in (0, 1)]
 
 
 def _dose_sides(model: Adjustment, target: Floats) -> list[Side]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ice_core.arrays import Bools
 from ice_core.effects.averages import Averages
-from ice_core.effects.estimates import Estimate
+from ice_core.effects.estimates import Estimate, Range
 from ice_core.errors import InputError
 from ice_core.sampler.families.binary import Binary
 
@@ -28,6 +28,16 @@ class Risks:
         with np.errstate(divide="ignore"):
             mean, low, high = 1 / np.array([abs(gap.mean), ends[1], ends[0] * abs(gap.sign)])
         return float(mean), float(low), float(high)
+
+
+def with_net_floor(shares: Range, side: int, averages: Averages, level: float) -> Range:
+    """On a binary outcome, at least as many units moved this way as the average says moved on balance."""
+    family = averages.posterior.missing.family
+    if not isinstance(family, Binary) or averages.study.arms.amount:
+        return shares
+    average = Estimate.of(*averages.draws(averages.study.estimated), level)
+    net = min(side * average.low, side * average.high) / (family.highest - family.lowest)
+    return Range(min(max(shares.low, net), shares.high), shares.high)
 
 
 def risks(averages: Averages, group: Bools, level: float) -> Risks:

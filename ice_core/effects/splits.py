@@ -28,7 +28,8 @@ class Split:
         if not self.cuts:
             codes, found = categories(values)
             return {
-                f"{name}: {level_name(table, self.column, level)}": codes == found.index(level) for level in self.levels
+                f"{name} = {level_name(table, self.column, level)}": codes == found.index(level)
+                for level in self.levels
             }
         scale, groups = numbers(values), {}
         for low, high in pairwise([-np.inf, *sorted(set(self.cuts)), np.inf]):

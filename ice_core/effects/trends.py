@@ -89,15 +89,17 @@ def dose_response(averages: Averages, level: float) -> DoseResponse:
     if not isinstance(model, Adjustment) or model.step is None:
         raise InputError("A dose-response curve needs a dose (dose=True).")
     slope, _ = averages.draws(study.estimated)
-    line = np.average(study.y, weights=study.weight) + slope * (study.w - np.average(study.w, weights=study.weight))
+    above = study.w - np.average(study.w, weights=study.weight)
+    line = np.average(study.y, weights=study.weight) + slope * above
+    off_line = model.residual + (np.average(model.effect, weights=study.weight) * model.step - slope) * above
     bands = quantile_bands(study.w, int(np.clip(len(study) // 60, 3, 10)))
     rng, estimates, departures = averages.posterior.work.rng("dose"), [], []
     for band in bands:
         side = Side(study.weight * band / (study.weight @ band), study.estimated)
         noise = residual_noise(model.residual, [side], bootstrap, None, rng)
-        mean = float(side.weights @ (line + model.residual))
+        mean = float(side.weights @ (line + off_line))
         estimates.append(Estimate.of(mean, mean + noise, level))
-        departures.append(abs(side.weights @ model.residual) / (noise.std() + 1e-300))
+        departures.append(abs(side.weights @ off_line) / (noise.std() + 1e-300))
     columns = {
         name: [np.average(v[band], weights=study.weight[band]) for band in bands]
         for name, v in (("dose", study.w), ("line", line))

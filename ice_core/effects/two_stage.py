@@ -1,7 +1,6 @@
 """With an instrument: who complies, what treatment does for them, and whether the assumptions look sound."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,12 @@ from ice_core.effects.distribution import Distribution
 from ice_core.effects.estimates import Estimate
 from ice_core.effects.groups import defined_by
 from ice_core.effects.units import chances, own_effects
+from ice_core.finding import Finding
 from ice_core.errors import InputError
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.families.binary import Binary
 
 WEAK = 10  # The customary least first-stage F.
-Finding = Literal["fine", "look closer", "cannot be judged"]
 
 
 @dataclass(frozen=True)
@@ -147,6 +146,7 @@ class TwoStage:
         )
         draws = (small * many - large * few) / np.where(many == few, np.nan, many - few)
         estimate = Estimate.of(np.median(draws), draws, level)
-        if not np.mean(many - few) ** 2 > WEAK * np.var(many - few) + 1e-10 * np.mean(many) ** 2:
+        # From halves that comply nearly alike, the reach to no compliers at all would be guesswork.
+        if not (np.mean(few) < np.mean(many) / 2 and np.mean(many - few) ** 2 > WEAK * np.var(many - few)):
             return Check("cannot be judged", estimate)
         return Check("look closer" if estimate.sign else "fine", estimate)

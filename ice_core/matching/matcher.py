@@ -37,7 +37,7 @@ class Matcher:
     def __init__(self, study: Study, space: Space, matchings: Sequence[Matching], rounds: int, work: Work) -> None:
         prior = np.array([matching.prior for matching in matchings], float)
         chosen = work.rng("procedure").choice(len(prior), rounds, p=prior / prior.sum())
-        self.size, self.rounds = len(study), rounds
+        self.space, self.size, self.rounds = space, len(study), rounds
         self.procedures = [
             _procedure(study, space, matchings[k], np.flatnonzero(chosen == k), work.rng("parameters", k))
             for k in np.unique(chosen).tolist()

@@ -16,6 +16,12 @@ from ice_core.work import Work
 MOST_ROWS = 100_000
 
 
+def _reined_in(x: Floats) -> Floats:
+    """Beyond two SDs a covariate counts by its logarithm. Straight log odds would make far-out units near certain."""
+    size = np.abs(x)
+    return np.sign(x) * (np.minimum(size, 2) + np.log1p(2 * np.maximum(size - 2, 0)) / 2)
+
+
 def _mean_score(scorers: list[Fitted], x: Floats) -> Floats:
     score = np.zeros(len(x))
     for rows in blocks(len(x), BLOCK):
@@ -34,7 +40,7 @@ class Propensity:
     final: Logistic
 
     def __call__(self, x: Floats) -> Floats:
-        log_odds = self.straight.log_odds(x).astype(float)
+        log_odds = self.straight.log_odds(_reined_in(x)).astype(float)
         if self.scorers:
             log_odds = self.final.log_odds(np.column_stack([log_odds, _mean_score(self.scorers, x)]))
         return expit(log_odds)
@@ -54,8 +60,8 @@ def fit_propensity(sample: Sample, cluster: Ints, work: Work, *, learned: bool) 
     rows, centred = slice(MOST_ROWS), sample.w - sample.w.mean()
     # Where whole clusters are assigned, chance differences between them must not pass for confounding.
     worth = min(float(centred @ centred / (np.sum(np.bincount(cluster, centred) ** 2) + 1e-9)), 1.0)
-    straight = fit_logistic(sample.x[rows], sample.w[rows], shrink=True, worth=worth)
-    log_odds = straight.log_odds(sample.x).astype(float)
+    straight = fit_logistic(_reined_in(sample.x[rows]), sample.w[rows], shrink=True, worth=worth)
+    log_odds = straight.log_odds(_reined_in(sample.x)).astype(float)
     if learned:
         # The search explains what the straight model leaves, on the scale of a Newton step.
         chance = np.clip(expit(log_odds), 0.03, 0.97)

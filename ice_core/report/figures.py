@@ -16,24 +16,24 @@ MOST_INTERVALS = 450
 MOST_POINTS = 1500
 
 
-def _evenly(count: int, most: int) -> Ints:
+def evenly(count: int, most: int) -> Ints:
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 
 
-def _edges(values: Floats) -> Floats:
+def edges_for(values: Floats) -> Floats:
     low, high = np.quantile(values, [0.002, 0.998])
     pad = (high - low) * 0.01 or abs(high) * 0.1 or 1
     return np.linspace(low - pad, high + pad, 51)
 
 
-def _bars(values: Floats, edges: Floats, name: str, colour: str) -> go.Bar:
+def bars_of(values: Floats, edges: Floats, name: str, colour: str) -> go.Bar:
     """The outermost bars hold everything beyond them."""
     share = np.histogram(np.clip(values, edges[0], edges[-1]), edges)[0] / len(values)
     middles, hover = (edges[1:] + edges[:-1]) / 2, "%{y:.1%} near %{x:,.3~r}<extra></extra>"
     return go.Bar(x=middles, y=share, name=name, marker_color=colour, opacity=0.75, hovertemplate=hover)
 
 
-def _histogram(x_title: str, y_title: str, *bars: go.Bar, height: int = 340) -> go.Figure:
+def histogram(x_title: str, y_title: str, *bars: go.Bar, height: int = 340) -> go.Figure:
     chart = figure(x_title, y_title, height).add_traces(bars)
     return chart.update_layout(barmode="overlay", bargap=0.05, yaxis_tickformat=".0%")
 
@@ -51,19 +51,19 @@ def _with_intervals(rows: pd.DataFrame, at: object, factor: float, along: str, *
 
 def effect_distribution(units: pd.DataFrame, voice: Voice) -> go.Figure:
     own, expected = (voice.factor * units[name].to_numpy() for name in ("effect", "expected"))
-    edges = _edges(np.concatenate([own, expected]))
+    edges = edges_for(np.concatenate([own, expected]))
     upper, lower = (
-        _bars(own, edges, "Each unit's own effect", MUTED),
-        _bars(expected, edges, "Expected for units like it", EXPECTED),
+        bars_of(own, edges, "Each unit's own effect", MUTED),
+        bars_of(expected, edges, "Expected for units like it", EXPECTED),
     )
-    chart = _histogram(voice.axis, "Share of units", upper.update(yaxis="y2"), lower, height=400)
+    chart = histogram(voice.axis, "Share of units", upper.update(yaxis="y2"), lower, height=400)
     chart.update_layout(yaxis2=chart.layout.yaxis, yaxis_domain=[0, 0.46]).update_layout(yaxis2_domain=[0.54, 1])
     return zero_line(chart, "x")
 
 
 def sorted_intervals(units: pd.DataFrame, arm: Ints, kind: str, voice: Voice) -> go.Figure:
     """`kind` is "effect" or "expected". Each point's custom data is its unit's position in `units`."""
-    rank = _evenly(len(units), MOST_INTERVALS)
+    rank = evenly(len(units), MOST_INTERVALS)
     shown = np.argsort(units[kind].to_numpy(), kind="stable")[rank]
     mean, low, high = (voice.factor * units[kind + end].to_numpy()[shown] for end in ("", "_low", "_high"))
     thinned = f" ({len(shown)} evenly spaced of {len(units):,})" if len(shown) < len(units) else ""
@@ -98,7 +98,7 @@ def sorted_intervals(units: pd.DataFrame, arm: Ints, kind: str, voice: Voice) ->
 def along_covariate(
     values: pd.Series, effects: Floats, smooth: pd.DataFrame, name: str, kind: str, voice: Voice
 ) -> go.Figure:
-    shown, at = _evenly(len(values), MOST_POINTS), smooth.value
+    shown, at = evenly(len(values), MOST_POINTS), smooth.value
     if values.dtype.kind == "M":
         at = pd.to_datetime(at, unit="D")
     chart, marker = figure(name, voice.axis, 420), {"color": MUTED, "size": 5, "opacity": 0.55}
@@ -127,10 +127,12 @@ def along_covariate(
     return zero_line(chart, "y").update_layout(legend_traceorder="normal")
 
 
-def forest(estimates: Mapping[str, Estimate], voice: Voice, overall: Estimate | None = None) -> go.Figure:
-    names = [text(name, 48) for name in estimates]
+def forest(
+    estimates: Mapping[str, Estimate], voice: Voice, overall: Estimate | None = None, what: str = "each group's average"
+) -> go.Figure:
+    names = [text(name, 56) for name in estimates]
     chart = figure(
-        f"{voice.axis}: each group's average, with its 95% interval",
+        f"{voice.axis}: {what}, with its 95% interval",
         "",
         130 + sum(34 + 14 * name.count("<br>") for name in names),
     )
@@ -156,8 +158,8 @@ def forest(estimates: Mapping[str, Estimate], voice: Voice, overall: Estimate | 
 
 def posterior(draws: Floats, voice: Voice, what: str) -> go.Figure:
     values = voice.factor * draws
-    bars = _bars(values, _edges(values), what, MUTED)
-    return zero_line(_histogram(f"{voice.axis}: {what}", "Probability", bars, height=300), "x")
+    bars = bars_of(values, edges_for(values), what, MUTED)
+    return zero_line(histogram(f"{voice.axis}: {what}", "Probability", bars, height=300), "x")
 
 
 def donors(found: pd.DataFrame, own_outcome: float, donor_arm: int, outcome: str) -> go.Figure:
@@ -186,12 +188,12 @@ def donors(found: pd.DataFrame, own_outcome: float, donor_arm: int, outcome: str
 
 def unit_probabilities(actual: Floats, if_alike: Floats, title: str) -> go.Figure:
     edges = np.linspace(0, 1, 26)
-    alike = _bars(if_alike, edges, "If the versions were alike", INK)
+    alike = bars_of(if_alike, edges, "If the versions were alike", INK)
     outline = go.Scatter(
         x=alike.x, y=alike.y, name=alike.name, mode="lines", line={"shape": "hvh", "color": INK}, hoverinfo="skip"
     )
     return (
-        _histogram(title, "Share of units", _bars(actual, edges, "In these data", EXPECTED))
+        histogram(title, "Share of units", bars_of(actual, edges, "In these data", EXPECTED))
         .add_trace(outline)
         .update_xaxes(tickformat=".0%")
     )
@@ -223,7 +225,7 @@ def event_study(rows: pd.DataFrame, voice: Voice) -> go.Figure:
 
 
 def complier_chances(chance: Floats) -> go.Figure:
-    bars = _bars(chance, np.linspace(0, 1, 26), "Units", EXPECTED)
-    return _histogram("Probability of being a complier", "Share of units", bars, height=300).update_xaxes(
+    bars = bars_of(chance, np.linspace(0, 1, 26), "Units", EXPECTED)
+    return histogram("Probability of being a complier", "Share of units", bars, height=300).update_xaxes(
         tickformat=".0%"
     )

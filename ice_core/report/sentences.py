@@ -3,12 +3,15 @@
 import math
 
 import pandas as pd
+from scipy.special import bdtrc
 
+from ice_core.checks.spillover import Spillover
 from ice_core.checks.versions import Versions
 from ice_core.effects.estimates import Estimate, Range
 from ice_core.effects.risks import Risks
 from ice_core.effects.two_stage import Check
 from ice_core.fit import Fit
+from ice_core.matching.matcher import PROCEDURES
 from ice_core.report.voice import Voice, capital, counted, number, percent, share_range
 
 LIKELY, UNLIKELY = 0.9, 0.35
@@ -36,7 +39,7 @@ def headline(fit: Fit, voice: Voice) -> str:
             f"is weak. It moves the treatment too little (first-stage F of {number(fit.two_stage().strength())}, "
             "where 10 is the usual least), so the interval is wide and may still be too narrow."
         )
-    return _finding(voice, voice.received, fit.compliers(), f"Among units whose treatment {voice.treatment} changed")
+    return _finding(voice, voice.received, fit.compliers(), f"Among compliers, those whom {voice.treatment} moved")
 
 
 def individuals(verdicts: pd.DataFrame, voice: Voice, rho: float | None) -> str:
@@ -44,6 +47,9 @@ def individuals(verdicts: pd.DataFrame, voice: Voice, rho: float | None) -> str:
     assuming = "" if rho is None else f"If rho is {rho:g}, "
     if not up + down:
         return capital(f"{assuming}no single {voice.noun}'s own effect can be told apart from zero.")
+    # Even with no effect on anyone, some of many intervals miss zero.
+    if bdtrc(max(up, down) - 1, len(verdicts), 0.025) > 0.01:
+        return capital(f"{assuming}no more {voice.noun}s have a clear effect of their own than chance would give.")
     outcome = " the outcome" if voice.higher_is_better is None else ""
     clear = " and ".join(
         f"{voice.moved(way)}{outcome and outcome + ' of'} {count:,}" for way, count in ((1, up), (-1, down)) if count
@@ -99,6 +105,15 @@ def support(verdicts: pd.DataFrame, voice: Voice) -> str | None:
         f"{counted(lacking, voice.noun)} ({percent(lacking / len(verdicts))}) have almost nobody like them in the other "
         "arm. Their effects, and any average that includes them, rest on the model's extrapolation."
     )
+
+
+def matching(fit: Fit) -> str:
+    weights: dict[str, float] = {}
+    for one in fit.method.matching:
+        title = PROCEDURES[one.method].title.lower()
+        weights[title] = weights.get(title, 0) + one.prior / sum(other.prior for other in fit.method.matching)
+    named = (title if len(weights) == 1 else f"{title} ({weight:.0%} of draws)" for title, weight in weights.items())
+    return f"Matching: {', '.join(named)}."
 
 
 def models(fit: Fit) -> str:
@@ -173,6 +188,18 @@ def versions_basis(versions: Versions) -> str:
     return " ".join(
         [*parts, "Versions are compared among like units, with an adjustment even if the main run has none."]
     )
+
+
+def spillover_verdict(spillover: Spillover, voice: Voice) -> str:
+    if spillover.untestable:
+        return f"Spillovers cannot be tested here: {spillover.untestable}. The effects include any that occur among these neighbours."
+    claim = f"{voice.outcome} depends on how many of a unit's neighbours were treated"
+    odds = f"Starting from even odds, the probability of a spillover is {percent(spillover.p_violated)}."
+    if spillover.p_violated > LIKELY:
+        return f"{capital(claim)}, so comparing treated with controls misses part of the treatment's effect. {odds}"
+    if spillover.p_violated < UNLIKELY:
+        return f"There is no sign that {claim}, though a small spillover could go unseen. {odds}"
+    return f"These data cannot tell whether {claim}. {odds}"
 
 
 def monotonicity(check: Check, voice: Voice) -> str:

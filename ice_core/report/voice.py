@@ -20,7 +20,7 @@ def number(value: float, precision: float | None = None) -> str:
     if not math.isfinite(value):
         return "–" if math.isnan(value) else "no limit"
     exact = precision is None or not math.isfinite(precision) or precision <= 0
-    size = abs(value) / 10 if exact else precision / 2
+    size = abs(value) / 10 if exact or precision is None else precision / 2
     digits = 1 - math.floor(math.log10(size)) if size else 0
     text = f"{round(value, digits) + 0.0:,.{max(digits, 0)}f}" if digits < 9 and abs(value) < 1e15 else f"{value:.3g}"
     return text.replace("-", "−")

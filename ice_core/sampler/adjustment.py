@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from ice_core.arrays import Floats, Ints
 from ice_core.data.study import Study
-from ice_core.models.bootstrap import Bootstrap
+from ice_core.models.bootstrap import Bootstrap, make_bootstrap
 from ice_core.models.learning import learn, straight_lines
 from ice_core.models.outcome import EFFECT, LEVEL, OutcomeModel, fit_outcome
 from ice_core.models.propensity import MeanDose, Propensity, fit_mean_dose, fit_propensity
@@ -43,18 +43,42 @@ class Adjustment:
         centre = self.assignment(x)
         return self._predict(x, centre, centre, strangeness, work)
 
+    def _scarcity(self, chance: Floats) -> Floats | float:
+        """Twice what an arm's rarity among like units would add to the variance of a mean, in noise variances."""
+        if self.step is not None:
+            return 0.0
+        return np.minimum(2 * (1 / np.maximum(chance * (1 - chance), 1e-9) - 4) / len(self.w), EXTRAPOLATION**2)
+
     def _predict(self, x: Floats, centre: Floats, w: Floats, strangeness: Floats | float, work: Work) -> Predictions:
         mean, variance = self.outcome.moments(x, centre, work)
         if self.step is None:
-            rarest = np.minimum(centre / self.w.mean(), (1 - centre) / (1 - self.w.mean()))
-            isolation, lever = np.clip(1 - rarest * RARITY, 0, 1), np.stack([-centre, 1 - centre])
+            isolation, lever = _isolation(centre, self.w.mean()), np.stack([-centre, 1 - centre])
         else:
             isolation, lever = np.zeros(len(x)), np.stack([w - centre - self.step, w - centre])
         isolation = np.maximum(isolation, strangeness)
-        # A model's own doubt assumes that its shape holds where it has no data.
-        doubt = variance[EFFECT] + (EXTRAPOLATION * isolation) ** 2 * self.residual.var()
+        # A model's own doubt assumes that its shape holds where it has little or no data.
+        unseen = np.maximum((EXTRAPOLATION * isolation) ** 2, self._scarcity(centre))
+        doubt = variance[EFFECT] + unseen * self.residual.var()
         outcomes = mean[LEVEL] + lever * mean[EFFECT]
         return Predictions(outcomes, variance[LEVEL] + lever**2 * doubt, doubt * (self.step or 1) ** 2, isolation)
+
+
+def _isolation(chance: Floats, treated_share: float, rarity: float = RARITY) -> Floats:
+    return np.clip(1 - rarity * np.minimum(chance / treated_share, (1 - chance) / (1 - treated_share)), 0, 1)
+
+
+def within_support(study: Study, work: Work) -> Study:
+    """Without the units that lack comparable ones. Trimming changes who is comparable, so it is done a few times."""
+    for _, stage in work.split(range(6)):
+        sample = Sample(
+            study.x, study.w, study.y, np.ones(len(study)), make_bootstrap(study.cluster, study.w, 1, work).fold
+        )
+        chance = fit_propensity(sample, study.cluster, stage, learned=study.x.shape[1] > 0)[1]
+        if not _isolation(chance, study.w.mean()).any():
+            break
+        # With a margin, or the refit would find as many again just past the new edge.
+        study = study.keep(_isolation(chance, study.w.mean(), RARITY / 2) == 0, "no comparable units in the other arm")
+    return study
 
 
 def adjust(

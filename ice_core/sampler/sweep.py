@@ -43,9 +43,9 @@ class Sampler:
         """Each block, with the stretch of the progress bar that is left for using it."""
         parts = [(units, arm) for units in blocks(self.matcher.size, MOST_CELLS // self.draws) for arm in (0, 1)]
         for (units, arm), stage in work.split(parts):
-            yield self._block(arm, units, stage.stage(0, 0.8)), stage.stage(0.8, 1)
+            yield self.block(arm, units, stage.stage(0, 0.8)), stage.stage(0.8, 1)
 
-    def _block(self, arm: int, units: slice, work: Work) -> Block:
+    def block(self, arm: int, units: slice, work: Work) -> Block:
         shape = (self.draws, units.stop - units.start)
         outcome, centre = np.empty(shape, np.float32), np.empty(shape, np.float32) if self.keeps_centres else None
         tasks = self.matcher.tasks(arm, units)

@@ -8,6 +8,7 @@ import streamlit as st
 
 from ice_core.data.columns import column_name
 from pages.common.visitors import workspace
+from pages.common.workspace import Upload
 
 
 def kept(widget: Callable[..., Any], label: str, name: str, default: Any, **options: Any) -> Any:
@@ -45,6 +46,18 @@ def several(label: str, name: str, among: Sequence[Any], default: Sequence[Any] 
         if value in allowed or options.get("accept_new_options")
     ]
     return _bound(st.multiselect, label, name, values, options=list(dict.fromkeys([*among, *values])), **options)
+
+
+def kept_upload(label: str, name: str) -> Upload | None:
+    """The last file given. The uploader itself empties whenever its page is left."""
+    choices, key = workspace().choices, f"{name} uploader"
+
+    def received() -> None:
+        if (file := st.session_state[key]) is not None:
+            choices[name] = Upload(file.name, file.getvalue())
+
+    st.file_uploader(label, key=key, on_change=received)
+    return choices.get(name)
 
 
 def labelled(table: pd.DataFrame) -> Callable[[Hashable], str]:

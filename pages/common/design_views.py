@@ -10,10 +10,8 @@ from ice_core.report import figures, sentences, tables
 from ice_core.report.voice import counted, number
 from pages.common import display
 from pages.common.background import worked_out
-from pages.common.choices import kept, labelled, several
+from pages.common.choices import kept, kept_upload, labelled, several
 from pages.common.unit_views import MOST_ROWS_SHOWN, Units
-from pages.common.visitors import workspace
-from pages.common.workspace import Upload
 
 STAGES = {
     "first_stage": "Effect on its treatment",
@@ -125,22 +123,19 @@ def arms_and_outcomes(units: Units) -> None:
 
 
 def new_units(units: Units) -> None:
-    choices, voice = workspace().choices, units.voice
-
-    def received() -> None:
-        if (file := st.session_state["new table"]) is not None:
-            choices["new units"] = file.file_id, Upload(file.name, file.getvalue())
-
-    st.file_uploader("Upload new units, with the same covariates", key="new table", on_change=received)
-    if "new units" not in choices:
+    voice, upload = units.voice, kept_upload("Upload new units, with the same covariates", "new units")
+    if upload is None:
         return
-    serial, upload = choices["new units"]
 
     def task(_: object) -> pd.DataFrame:
         new = read_table(upload.content, name=upload.name)
         return tables.prediction_table(units.fit.predict(new), new, units.result.id_column, voice)
 
-    if (rows := worked_out(units.result, ("new", serial), f"Predicting for {upload.name}", task)) is None:
+    if (
+        rows := worked_out(
+            units.result, ("new", upload.name, hash(upload.content)), f"Predicting for {upload.name}", task
+        )
+    ) is None:
         return
     unlike = int((~rows[tables.SUPPORTED]).sum())
     display.say(

@@ -65,7 +65,15 @@ def table(rows: pd.DataFrame, **options: Any) -> Any:
 
 def _format(values: pd.Series) -> str:
     typical = values.abs().quantile(0.9)
-    return "%,.0f" if typical >= 100 else "%.2f" if not 0 < typical < 0.3 else "%.3f" if typical >= 0.01 else "%.2e"
+    return (
+        "%,.0f"
+        if typical >= 100 or (values.dropna() % 1 == 0).all()
+        else "%.2f"
+        if not 0 < typical < 0.3
+        else "%.3f"
+        if typical >= 0.01
+        else "%.2e"
+    )
 
 
 def download(label: str, name: str, rows: Callable[[], pd.DataFrame]) -> None:

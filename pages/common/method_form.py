@@ -41,6 +41,12 @@ def method_form(data: Data, roles: Roles | None) -> tuple[Method, tuple[Hashable
             format_func=shown,
             help="Units with no exact match are left out and counted.",
         )
+        supported = kept(
+            st.checkbox, "Keep only units that have comparable units in the other arm", "supported only", False
+        )
+        by_balance = len(matchings) > 1 and kept(
+            st.checkbox, "Favour the methods that achieve better balance", "by balance", False
+        )
     with st.expander("Model and sampler: adjustment, draws, seed, the paper's sampler, priors on single units"):
         published = kept(
             st.checkbox,
@@ -76,7 +82,9 @@ def method_form(data: Data, roles: Roles | None) -> tuple[Method, tuple[Hashable
         priors = _unit_priors(data)
     if not methods:
         raise InputError("Choose at least one matching method.")
-    return Method(matchings, "none" if published else adjustment, published, priors, draws, seed), tuple(exact)
+    return Method(
+        matchings, "none" if published else adjustment, published, priors, draws, seed, supported, by_balance
+    ), tuple(exact)
 
 
 def _matchings(methods: list[str], covariates: list[Hashable], shown: Any) -> tuple[Matching, ...]:

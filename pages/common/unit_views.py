@@ -26,6 +26,10 @@ RHO_HELP = (
 )
 
 
+def names_of(result: Result) -> pd.Series:
+    return result.memo.get_or(("names", result.id_column), lambda: tables.unit_names(result.fit, result.id_column))
+
+
 @dataclass(frozen=True)
 class Units:
     """A result's units at one rho."""
@@ -37,9 +41,7 @@ class Units:
 
     @property
     def names(self) -> pd.Series:
-        return self.result.memo.get_or(
-            ("names", self.result.id_column), lambda: tables.unit_names(self.fit, self.result.id_column)
-        )
+        return names_of(self.result)
 
     def readable(self, answers: pd.DataFrame) -> pd.DataFrame:
         return tables.unit_table(self.fit, answers, self.names.loc[answers.index], self.voice)

@@ -14,7 +14,7 @@ from ice_core.matching.pools import EDGE_WEIGHT, Lists, Space, donor_shares, poo
 from ice_core.matching.subclassification import subclasses
 from ice_core.models import active_set, bootstrap
 from ice_core.sampler import posterior, sweep
-from ice_core.sampler.pooling import pick_donors, pool_moments
+from ice_core.matching.pooling import pick_donors, pool_moments
 from ice_core.work import Work
 
 N, POOL = 90, 7

@@ -1,0 +1,105 @@
+"""How strong a hidden confounder would have to be: Cinelli and Hazlett's (2020) bound, and the E-value.
+
+Strength is a pair of partial R-squareds: the shares of the treatment's and of the outcome's leftover
+variance that the confounder would explain.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ice_core.arrays import Floats
+from ice_core.finding import CANNOT_JUDGE, LOOK_CLOSER, Finding
+from ice_core.data.columns import column_name
+from ice_core.data.study import Study
+from ice_core.effects.averages import Averages
+from ice_core.effects.estimates import Estimate
+from ice_core.effects.risks import risks
+from ice_core.models.linear import invert
+from ice_core.sampler.adjustment import Adjustment
+from ice_core.sampler.families.binary import Binary
+
+MOST_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Confounding:
+    finding: Finding
+    effect: Estimate
+    bias_scale: float  # The outcome's leftover SD over the treatment's.
+    benchmarks: (
+        pd.DataFrame
+    )  # by covariate, strongest first: `treatment` and `outcome` strengths, and the `effect` left
+    e_values: tuple[float, float] | None  # For the risk ratio, and for its interval's nearer end.
+
+    def adjusted(self, treatment: Floats, outcome: Floats) -> Floats:
+        """The effect, were a confounder of this strength working in its favour."""
+        return self.effect.mean - np.sign(self.effect.mean) * self.bias_scale * np.sqrt(
+            outcome * treatment / (1 - treatment)
+        )
+
+    def _strength(self, bias: float) -> float:
+        f = bias / self.bias_scale
+        return float((np.sqrt(f**4 + 4 * f**2) - f**2) / 2)
+
+    @property
+    def to_erase(self) -> float:
+        """The strength, equal on both, that brings the estimate to zero."""
+        return self._strength(abs(self.effect.mean))
+
+    @property
+    def to_blur(self) -> float:
+        """The strength that brings the interval to zero."""
+        return self._strength(min(abs(self.effect.low), abs(self.effect.high)) * abs(self.effect.sign))
+
+
+def check_confounding(averages: Averages) -> Confounding | None:
+    """None for a panel, where the threat is a drift over time and not a trait."""
+    study, model = averages.study, averages.posterior.models[0]
+    if not isinstance(model, Adjustment):
+        return None
+    effect = Estimate.of(*averages.draws(study.estimated), 0.95)
+    scale = float(averages.residual.std() / np.std(model.w - model.centre)) * averages.per_unit
+    bare = Confounding(CANNOT_JUDGE, effect, scale, pd.DataFrame(), None)
+    benchmarks = _benchmarks(study)
+    benchmarks["effect"] = bare.adjusted(benchmarks.treatment, benchmarks.outcome)
+    benchmarks = benchmarks.iloc[np.argsort(np.sign(effect.mean) * benchmarks.effect.to_numpy())]
+    fragile = effect.sign and (effect.sign * benchmarks.effect <= 0).any()
+    return Confounding(LOOK_CLOSER if fragile else CANNOT_JUDGE, effect, scale, benchmarks, _e_values(averages))
+
+
+def _benchmarks(study: Study) -> pd.DataFrame:
+    """The strength of a hidden confounder that is like each observed covariate, and unrelated to them all."""
+    data = np.column_stack([study.x[:MOST_ROWS], *(v[:MOST_ROWS] / v.std() for v in (study.w, study.y))])
+    covariance, p = np.cov(data.T), study.x.shape[1]
+    ridge, sources = 1e-7 * np.eye(p + 2), np.array(study.encoder.sources, object)
+    precisions = [invert((covariance + ridge)[:size, :size]) for size in (p + 1, p + 2)]
+    rows = {}
+    for name in dict.fromkeys(study.encoder.sources):
+        own = np.flatnonzero([source == name for source in sources])
+        treatment, outcome = (min(_odds_explained(precision, own), 0.9) for precision in precisions)
+        # Conditioning on the treatment ties the confounder to the covariate that it resembles.
+        tie = treatment**2 / (1 - treatment)
+        rows[column_name(study.table, name)] = (
+            treatment,
+            min(outcome * (1 + np.sqrt(tie)) ** 2 / max(1 - tie, 0.1), 1.0),
+        )
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["treatment", "outcome"], dtype=float)
+
+
+def _odds_explained(precision: Floats, own: Floats) -> float:
+    """R² / (1 - R²) of some columns for the last one, given the others."""
+    cross = precision[own, -1]
+    share = float(cross @ np.linalg.lstsq(precision[np.ix_(own, own)], cross)[0] / precision[-1, -1])
+    return share / max(1 - share, 1e-9)
+
+
+def _e_values(averages: Averages) -> tuple[float, float] | None:
+    if not isinstance(averages.posterior.missing.family, Binary) or averages.study.arms.amount:
+        return None
+    ratio = risks(averages, averages.study.estimated, 0.95).ratio
+    ratios = np.maximum([ratio.mean, np.clip(1, ratio.low, ratio.high)], 1e-9)
+    away = np.maximum(ratios, 1 / ratios)
+    point, nearer = away + np.sqrt(away * (away - 1))
+    return float(point), float(nearer)

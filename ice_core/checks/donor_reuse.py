@@ -1,0 +1,52 @@
+"""Does the result rest on a few units?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ice_core.arrays import Floats
+from ice_core.finding import FINE, LOOK_CLOSER, Finding
+from ice_core.effects.averages import Averages
+from ice_core.matching.usage import Usage
+
+LEAST_EFFECTIVE_SHARE = 0.1
+MOST_SHIFT = 1.5  # In SDs of the average.
+
+
+@dataclass(frozen=True)
+class DonorReuse:
+    finding: Finding
+    units: pd.DataFrame  # For every donor: its arm, how many units it serves, and how far it alone moves the average.
+    available: tuple[int, ...]  # Donors by arm, controls first. A dose and a panel have one kind of donor.
+    effective: tuple[float, ...]
+    dropped: int
+    shift: float  # Of the average without the `dropped` most influential donors, the models held as they are.
+    shift_in_sds: float
+
+
+def check_donor_reuse(averages: Averages, usage: Usage, signed: Floats) -> DonorReuse:
+    study, residual = averages.study, averages.residual
+    arms = study.donors[: 1 if study.arms.amount or study.roles.is_panel else 2]
+    effective = tuple(float(usage.serves[arm].sum() ** 2 / np.sum(usage.serves[arm] ** 2)) for arm in arms)
+    donors, influence, per_unit = np.concatenate(arms), np.zeros(len(study)), averages.per_unit
+    for arm in arms:
+        influence[arm] = (
+            signed[arm] * (residual[arm] - np.average(residual[arm], weights=np.abs(signed[arm]) + 1e-300)) * per_unit
+        )
+    count = int(np.clip(len(donors) // 100, 1, 10))
+    top = np.argpartition(-np.abs(influence), count)[:count]
+    shift = -sum(
+        influence[some].sum() / max(1 - np.abs(signed[some]).sum(), 0.1)
+        for some in (np.intersect1d(top, arm) for arm in arms)
+    )
+    in_sds = abs(shift) / averages.draws(study.estimated)[1].std()
+    # An arm cannot be blamed for lending fewer donors than the units that it serves could use.
+    needed = [LEAST_EFFECTIVE_SHARE * min(len(arm), usage.serves[arm].sum()) for arm in arms]
+    poor = in_sds > MOST_SHIFT or any(found < least for found, least in zip(effective, needed, strict=True))
+    donors = donors[np.argsort(-usage.serves[donors], kind="stable")]
+    columns = {"arm": study.arm[donors], "serves": usage.serves[donors], "influence": influence[donors]}
+    units = pd.DataFrame(columns, index=study.table.index[study.rows[donors]])
+    return DonorReuse(
+        LOOK_CLOSER if poor else FINE, units, tuple(map(len, arms)), effective, count, float(shift), float(in_sds)
+    )

@@ -1,0 +1,45 @@
+"""Does each unit have comparable units in the other arm?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ice_core.arrays import Floats
+from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
+from ice_core.data.study import Study
+from ice_core.sampler.adjustment import Adjustment
+from ice_core.sampler.posterior import Posterior
+
+MOST_UNSUPPORTED = 0.03
+LEAST_FREE_DOSE = 0.1
+
+
+@dataclass(frozen=True)
+class Overlap:
+    finding: Finding
+    chance: Floats | None  # Each unit's propensity, in the study's order. None for a dose and a panel.
+    unsupported: tuple[int, int]  # Controls, treated.
+    free_share: float | None  # Of a dose's variance, that the covariates do not explain.
+
+
+def check_overlap(posterior: Posterior) -> Overlap:
+    study, model, lacking = posterior.study, posterior.models[0], posterior.predictions.isolation > 0
+    if not isinstance(model, Adjustment):
+        return Overlap(CANNOT_JUDGE, None, (0, 0), None)
+    if study.arms.amount:
+        free = float(np.var(model.w - model.centre) / np.var(model.w))
+        return Overlap(LOOK_CLOSER if free < LEAST_FREE_DOSE else FINE, None, (0, 0), min(free, 1.0))
+    control, treated = (lacking[study.w == arm] for arm in (0, 1))
+    finding = LOOK_CLOSER if max(control.mean(), treated.mean()) > MOST_UNSUPPORTED else FINE
+    return Overlap(finding, model.centre, (int(control.sum()), int(treated.sum())), None)
+
+
+def who_remains(study: Study) -> pd.DataFrame:
+    """Covariate means of the rows analysed, beside those of the table's other rows."""
+    others = np.setdiff1d(np.arange(len(study.table)), study.rows, assume_unique=True)
+    left_out = pd.DataFrame(study.encoder.encode(study.table, others)).mean().to_numpy()
+    means = {"analysed": study.x.mean(0, dtype=float), "left_out": left_out}
+    return pd.DataFrame(
+        {name: study.encoder.decode(mean) for name, mean in means.items()}, index=study.encoder.titles(study.table)
+    )

@@ -1,0 +1,114 @@
+"""SUTVA, second half: does a unit's outcome move with the treated share among its neighbours?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logsumexp, ndtri_exp, stdtr, stdtrit
+
+from ice_core.arrays import Bools, Floats
+from ice_core.checks.neighbours import Neighbours
+from ice_core.effects.averages import Averages
+from ice_core.effects.estimates import Estimate
+from ice_core.effects.trends import quantile_bands
+from ice_core.errors import InputError
+from ice_core.models.linear import invert
+
+SIZES, SIZE_PRIOR = np.array([0.3, 1.0]), np.array([0.25, 0.75])  # Prior SDs of a spillover, in noise SDs.
+LEAST_BLOCKS = 8
+LEAST_SPREAD = 0.02  # Of the treated share within an arm.
+ARMS = ("control", "treated")
+
+
+@dataclass(frozen=True)
+class Spillover:
+    """Slopes are the change in an outcome as a unit's neighbours go from none treated to all treated."""
+
+    p_violated: float  # From even prior odds. NaN where the design allows no test.
+    treated: Estimate | None
+    control: Estimate | None
+    untestable: str | None  # Why not.
+    bands: pd.DataFrame  # arm, exposure, units, and the mean outcome beyond what the model expects
+    alone: int  # Units with no neighbour, which play no part.
+
+
+@dataclass(frozen=True)
+class _Slope:
+    value: float
+    error: float
+    freedom: float
+
+    def log_factor(self, noise: float) -> float:
+        """With few blocks the t statistic counts for as much as the normal one with the same tail."""
+        z = ndtri_exp(np.log(max(stdtr(self.freedom, -abs(self.value) / self.error), 1e-300)))
+        spread = 1 + (SIZES * noise / self.error) ** 2
+        return float(logsumexp(z**2 / 2 * (1 - 1 / spread) - np.log(spread) / 2, b=SIZE_PRIOR))
+
+    def estimate(self, draws: int) -> Estimate:
+        return Estimate.of(
+            self.value, self.value + self.error * stdtrit(self.freedom, (np.arange(draws) + 0.5) / draws), 0.95
+        )
+
+
+def check_spillover(averages: Averages, neighbours: Neighbours) -> Spillover:
+    study, residual = averages.study, averages.residual
+    if study.arms.amount or study.roles.is_panel:
+        raise InputError(
+            "Spillovers can be tested for two arms seen once, not for a dose or a panel. Cut the dose in two, or keep one period."
+        )
+    exposure = neighbours.share(neighbours.treated)[study.rows]
+    linked = ~np.isnan(exposure)
+    surprises = [_surprise(study.x, exposure, linked & (study.w == arm)) for arm in (0, 1)]
+    slopes = [_slope(averages, neighbours, surprise) for surprise in surprises]
+    bands = [
+        (ARMS[arm], exposure[band].mean(), int(band.sum()), residual[band].mean())
+        for arm in (0, 1)
+        if (linked & (study.w == arm)).any()
+        for band in quantile_bands(np.where(study.w == arm, exposure, np.nan), 6)
+    ]
+    table, alone = pd.DataFrame(bands, columns=["arm", "exposure", "units", "outcome"]), int((~linked).sum())
+    control, treated = (slope and slope.estimate(averages.bootstrap.draws) for slope in slopes)
+    if not any(slopes):
+        return Spillover(np.nan, None, None, _why_not(exposure[linked], study.w[linked], surprises), table, alone)
+    each = [0.0 if slope is None else slope.log_factor(residual.std()) for slope in slopes]
+    common = _slope(averages, neighbours, sum(s for s, slope in zip(surprises, slopes, strict=True) if slope))
+    # Half of the prior says that both arms feel the same spillover; the rest, that either or both feel their own.
+    factors = [common.log_factor(residual.std()) if common else 0.0, *each, sum(each)]
+    return Spillover(float(expit(logsumexp(factors, b=[0.5, 0.2, 0.2, 0.1]))), treated, control, None, table, alone)
+
+
+def _surprise(x: Floats, exposure: Floats, units: Bools) -> Floats:
+    """The exposure, less what the covariates predict of it, for these units, and 0 for the rest."""
+    surprise, count = np.zeros(len(x)), int(units.sum())
+    if count >= LEAST_BLOCKS:
+        design = np.column_stack([np.ones(count), x[units][:, : x.shape[1] * (count > 4 * x.shape[1])]])
+        surprise[units] = exposure[units] - design @ (invert(design.T @ design) @ (design.T @ exposure[units]))
+    return surprise if count and surprise[units].std() > LEAST_SPREAD else np.zeros(len(x))
+
+
+def _slope(averages: Averages, neighbours: Neighbours, surprise: Floats) -> _Slope | None:
+    study, used = averages.study, surprise != 0
+    if not used.any():
+        return None
+    groupings = [neighbours.block[study.rows], study.cluster]
+    masses = [np.bincount(grouping, surprise**2) for grouping in groupings]
+    blocks = min(mass.sum() ** 2 / (mass @ mass) for mass in masses)
+    if min(np.count_nonzero(mass) for mass in masses) < LEAST_BLOCKS:
+        return None
+    value = surprise @ averages.residual / (surprise @ surprise)
+    left = used * (averages.residual - averages.residual[used].mean() - value * surprise)
+    # Neighbours share much besides their treatment, so the largest of the variances that allow for that is taken.
+    variances = [np.sum(np.bincount(grouping, surprise * left) ** 2) for grouping in groupings]
+    variances.append(neighbours.assignment_variance(np.bincount(study.rows, left, len(study.table))))
+    error = np.sqrt(max(variances) * (blocks + 1) / max(blocks - 1, 1)) / (surprise @ surprise)
+    return _Slope(float(value), float(error) + 1e-300, max(blocks - 1, 2))
+
+
+def _why_not(exposure: Floats, w: Floats, surprises: list[Floats]) -> str:
+    if not len(exposure):
+        return "no unit has a neighbour"
+    if np.allclose(exposure, w):
+        return "every unit's neighbours are in its own arm, as in a pure cluster trial"
+    if not np.any(surprises):
+        return "the treated share among neighbours hardly varies within an arm"
+    return f"there are fewer than {LEAST_BLOCKS} separate neighbourhoods to compare"

@@ -1,0 +1,65 @@
+"""The checks that need no refit, each worked out when first asked for."""
+
+from functools import cached_property
+
+from ice_core.arrays import Floats
+from ice_core.checks.attrition import Attrition, check_attrition
+from ice_core.checks.balance import Balance, check_balance
+from ice_core.checks.calibration import Calibration, check_calibration
+from ice_core.checks.confounding import Confounding, check_confounding
+from ice_core.checks.donor_reuse import DonorReuse, check_donor_reuse
+from ice_core.checks.monte_carlo import MonteCarlo, check_monte_carlo
+from ice_core.checks.overlap import Overlap, check_overlap
+from ice_core.effects.averages import Averages
+from ice_core.matching.usage import Usage, donor_usage, matched_weights
+from ice_core.work import one_blas_thread
+
+
+class Checks:
+    def __init__(self, averages: Averages) -> None:
+        self.averages, self.posterior = averages, averages.posterior
+
+    @cached_property
+    def _usage(self) -> Usage:
+        posterior = self.posterior
+        return donor_usage(posterior.study, posterior.sampler.matcher.space, posterior.method.matching, posterior.work)
+
+    @cached_property
+    def _signed(self) -> Floats:
+        """Each unit's weight in the average effect."""
+        unadjusted = self.posterior.method.adjustment == "none"
+        return matched_weights(self.posterior.study, self._usage) if unadjusted else self.averages.residual_weights()
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        return check_overlap(self.posterior)
+
+    @cached_property
+    @one_blas_thread()
+    def balance(self) -> Balance:
+        return check_balance(self.averages, self._usage, self._signed)
+
+    @cached_property
+    @one_blas_thread()
+    def donor_reuse(self) -> DonorReuse:
+        return check_donor_reuse(self.averages, self._usage, self._signed)
+
+    @cached_property
+    @one_blas_thread()
+    def calibration(self) -> Calibration:
+        return check_calibration(self.averages)
+
+    @cached_property
+    @one_blas_thread()
+    def attrition(self) -> Attrition:
+        return check_attrition(self.averages)
+
+    @cached_property
+    @one_blas_thread()
+    def confounding(self) -> Confounding | None:
+        return check_confounding(self.averages)
+
+    @cached_property
+    @one_blas_thread()
+    def monte_carlo(self) -> MonteCarlo:
+        return check_monte_carlo(self.averages)

@@ -1,0 +1,147 @@
+"""The checks that run the analysis again: placebos, and other methods."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from ice_core.arrays import Floats, Ints
+from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
+from ice_core.data.building import build_study
+from ice_core.data.panels import event_time, periods
+from ice_core.data.study import Study
+from ice_core.effects.averages import Averages
+from ice_core.effects.estimates import Estimate
+from ice_core.errors import InputError
+from ice_core.estimation import run
+from ice_core.fit import Fit
+from ice_core.matching.matcher import PROCEDURES
+from ice_core.sampler.posterior import sample_posterior
+from ice_core.settings import Matching, Method
+from ice_core.work import Work, one_blas_thread
+
+SHUFFLES = 20
+MOST_SHUFFLED_UNITS = 20_000
+MOST_COMPARED_UNITS = 50_000
+
+
+@dataclass(frozen=True)
+class Refits:
+    finding: Finding
+    estimates: dict[str, Estimate]
+    skipped: dict[str, str]  # name -> the refusal
+
+
+@one_blas_thread()
+def shuffled_treatment(fit: Fit, work: Work | None = None) -> Refits:
+    """The average effect of made-up assignments, of which about one in twenty should look clear."""
+    study, work = fit.study, work or fit.posterior.work
+    if len(study) > MOST_SHUFFLED_UNITS:
+        study = study.take(study.cluster <= max(np.quantile(study.cluster, MOST_SHUFFLED_UNITS / len(study)), 30))
+    estimates, skipped = {}, {}
+    for number, stage in work.split(range(1, SHUFFLES + 1)):
+        method = replace(fit.method, priors=(), draws=200, seed=fit.method.seed + number)
+        try:
+            fake = _shuffled(study, method, work.rng("shuffle", number))
+        except InputError as error:
+            skipped[f"Shuffle {number}"] = str(error)
+            continue
+        averages = Averages(sample_posterior(fake, method, replace(stage, seed=method.seed)))
+        estimates[f"Shuffle {number}"] = Estimate.of(*averages.draws(fake.estimated), 0.95)
+    clear = sum(abs(estimate.sign) for estimate in estimates.values())
+    too_many = clear > 0 and bdtrc(clear - 1, len(estimates), 0.05) < 0.02
+    return Refits(
+        LOOK_CLOSER if too_many else FINE if len(estimates) > SHUFFLES / 2 else CANNOT_JUDGE, estimates, skipped
+    )
+
+
+def _shuffled(study: Study, method: Method, rng: np.random.Generator) -> Study:
+    if study.roles.is_panel:
+        return _shuffled_start(study, method, rng)
+    cluster, stratum = (
+        study.cluster,
+        study.groups(*(name for name in (study.roles.strata, *study.roles.exact) if name is not None)),
+    )
+    first = np.unique(cluster, return_index=True)[1]
+    if (study.w == study.w[first][cluster]).all():
+        return replace(study, w=_within(study.w[first], stratum[first], rng)[cluster])
+    return replace(study, w=_within(study.w, stratum * len(first) + cluster, rng))
+
+
+def _within(values: Floats, group: Ints, rng: np.random.Generator) -> Floats:
+    shuffled = np.empty_like(values)
+    shuffled[np.argsort(group, kind="stable")] = values[np.lexsort((rng.random(len(group)), group))]
+    return shuffled
+
+
+def _shuffled_start(study: Study, method: Method, rng: np.random.Generator) -> Study:
+    """Deal the start dates out again, among the rows that were really untreated."""
+    unit, period = study.groups(study.roles.unit), periods(study)
+    start = (period - event_time(study))[np.unique(unit, return_index=True)[1]]
+    table = study.table.iloc[study.rows[study.w == 0]]
+    table[study.roles.treatment] = (period >= rng.permutation(start)[unit])[study.w == 0]
+    return build_study(table, replace(study.roles, treated=(), control=()), method, rng)
+
+
+def placebo_outcome(fit: Fit, name: Hashable, work: Work | None = None) -> Fit:
+    """The same analysis of an outcome that the treatment cannot have changed. It is no covariate of its own run."""
+    roles, method = fit.study.roles, fit.method
+    others = {field: tuple(one for one in getattr(roles, field) if one != name) for field in ("covariates", "exact")}
+    matchings = tuple(
+        replace(m, covariates=m.covariates and tuple(c for c in m.covariates if c != name)) for m in method.matching
+    )
+    method = replace(method, matching=matchings, priors=())
+    return run(fit.study.table, replace(roles, outcome=name, **others), method, work or fit.posterior.work)
+
+
+@dataclass(frozen=True)
+class Robustness(Refits):
+    units: dict[str, pd.DataFrame]  # Each run's own and expected effects, for `agreement`.
+
+
+def robustness(fit: Fit, work: Work | None = None) -> Robustness:
+    """The average effect under other adjustments, and under each procedure's own, unadjusted answer."""
+    variants = {f"{name.capitalize()} adjustment": (name, Matching()) for name in ("learned", "linear")}
+    variants |= {f"{procedure.title}, unadjusted": ("none", Matching(name)) for name, procedure in PROCEDURES.items()}
+    variants |= {
+        f"Predictive mean, pools of {pool}, unadjusted": ("none", Matching(pool=pool)) for pool in (5, "3%", "30%")
+    }
+    found = Robustness(FINE, {"This analysis": fit.headline()}, {}, {"This analysis": comparable_units(fit)})
+    for name, stage in (work or fit.posterior.work).split(list(variants)):
+        adjustment, matching = variants[name]
+        method = replace(fit.method, matching=(matching,), adjustment=adjustment, as_published=False)
+        try:
+            other = fit if method == fit.method else run(fit.study.table, fit.study.roles, method, stage)
+        except InputError as error:
+            found.skipped[name] = str(error)
+            continue
+        found.estimates[name], found.units[name] = other.headline(), comparable_units(other)
+    # No matching and no adjustment is the raw difference, which is meant to differ where there is confounding.
+    mine, rivals = (
+        fit.headline(),
+        [one for name, one in found.estimates.items() if not name.startswith(PROCEDURES["none"].title)],
+    )
+    apart = any(not (one.low <= mine.mean <= one.high or mine.low <= one.mean <= mine.high) for one in rivals)
+    return replace(found, finding=LOOK_CLOSER if apart else FINE)
+
+
+def comparable_units(fit: Fit) -> pd.DataFrame:
+    """Own and expected effects by row position, thinned alike in every run on a large table."""
+    rows = fit.study.rows[fit.study.table_order]
+    kept = rows % (1 + len(fit.study.table) // MOST_COMPARED_UNITS) == 0
+    return fit.units()[["effect", "expected"]].set_axis(rows)[kept]
+
+
+def agreement(first: pd.DataFrame, second: pd.DataFrame, kind: str) -> tuple[pd.DataFrame, float, float]:
+    """Two runs' effects side by side, their correlation, and the share of units on which their signs agree."""
+    both = pd.concat({"first": first[kind], "second": second[kind]}, axis=1, join="inner")
+    if len(both) < 2:
+        raise InputError("These two runs have no units in common.")
+    varies = both.nunique().min() > 1
+    return (
+        both,
+        both.corr().iloc[0, 1] if varies else np.nan,
+        float((np.sign(both["first"]) == np.sign(both.second)).mean()),
+    )

@@ -1,0 +1,114 @@
+"""The checks that run the analysis again, and so wait to be asked."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import streamlit as st
+
+from ice_core import refits
+from ice_core.data.columns import is_number
+from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
+from ice_core.report import check_figures, figures, sentences, verdicts
+from ice_core.report.voice import Voice, capital, number, percent
+from ice_core.work import Work
+from pages.common import display
+from pages.common.background import worked_out
+from pages.common.choices import labelled, one
+from pages.common.unit_views import KINDS
+from pages.common.visitors import workspace
+from pages.common.workspace import Result
+
+Value = TypeVar("Value")
+COLOURS = {FINE: "green", LOOK_CLOSER: "orange", CANNOT_JUDGE: "gray"}
+
+
+def badge(finding: Finding) -> str:
+    return f":{COLOURS[finding]}-badge[{capital(finding)}]"
+
+
+def _on_request(result: Result, label: str, title: str, task: Callable[[Work], Value]) -> Value | None:
+    return worked_out(result, label, title, task) if label in result.memo or st.button(label) else None
+
+
+def _conclude(verdict: verdicts.Verdict) -> None:
+    advice = "" if verdict.finding == FINE else verdict.advice
+    st.markdown(f"{badge(verdict.finding)} {display.literal(f'{verdict.found} {advice}')}")
+
+
+def shuffled(result: Result, voice: Voice) -> None:
+    display.say(verdicts.SHUFFLED)
+    found = _on_request(
+        result,
+        f"Shuffle {refits.SHUFFLES} times",
+        "Shuffling",
+        lambda work: refits.shuffled_treatment(result.fit, work),
+    )
+    if found is not None:
+        _conclude(verdicts.shuffled(found))
+        display.chart(figures.forest(found.estimates, voice, what="each shuffle's average"))
+
+
+def placebo_outcome(result: Result, voice: Voice) -> None:
+    fit, table, roles = result.fit, result.fit.study.table, result.fit.study.roles
+    taken = (roles.treatment, roles.outcome, roles.instrument, roles.time, roles.clustered_by, result.id_column)
+    offered = [name for name in table if name not in taken and is_number(table[name])]
+    name = one(
+        "An outcome that the treatment cannot have changed, such as one measured before it",
+        "placebo",
+        offered,
+        format_func=labelled(table),
+    )
+    if name is None:
+        return
+    other = worked_out(
+        result, ("placebo", name), "Analysing the placebo outcome", lambda work: refits.placebo_outcome(fit, name, work)
+    )
+    if other is not None:
+        _conclude(verdicts.placebo(other))
+        display.chart(figures.posterior(other.headline().draws, Voice.of(other), "the average"))
+
+
+def other_methods(result: Result, voice: Voice) -> None:
+    display.say(verdicts.ROBUSTNESS)
+    found = _on_request(
+        result, "Try the other methods", "Trying other methods", lambda work: refits.robustness(result.fit, work)
+    )
+    if found is not None:
+        _conclude(verdicts.robustness(found, voice))
+        display.chart(figures.forest(found.estimates, voice, what="each method's average"))
+    runs = dict(found.units) if found else {}
+    same = (result.request.data, result.request.roles.treatment, result.request.roles.outcome)
+    for place, other in enumerate(workspace().results, 1):
+        if (other.request.data, other.request.roles.treatment, other.request.roles.outcome) == same:
+            name = (
+                "This analysis"
+                if other is result
+                else f"Run {place}. {sentences.matching(other.fit)} Adjustment: {other.fit.method.adjustment}."
+            )
+            runs[name] = other.memo.get_or("comparable", lambda fit=other.fit: refits.comparable_units(fit))  # type: ignore[misc]
+    if len(runs) > 1:
+        _agreement(runs, voice)
+
+
+def _agreement(runs: dict, voice: Voice) -> None:
+    st.markdown("**Do two runs agree unit by unit?**")
+    left, middle, right = st.columns(3)
+    with left:
+        first = one("First run", "first run", list(runs), "This analysis")
+    with middle:
+        others = [name for name in runs if name != first]
+        second = one("Second run", "second run", others, others[-1])
+    with right:
+        kind = one("Compare", "agreement kind", list(KINDS), "effect", format_func=KINDS.get)
+    both, correlation, signs = refits.agreement(runs[first], runs[second], kind)
+    display.say(
+        f"Over {len(both):,} units the correlation is {number(correlation, 0.2)}, and the signs agree for {percent(signs)}."
+    )
+    display.chart(check_figures.agreement(both, first, second, voice))
+
+
+VIEWS: dict[str, Callable[[Result, Voice], None]] = {
+    "Other methods": other_methods,
+    "Shuffled treatment": shuffled,
+    "Placebo outcome": placebo_outcome,
+}
