@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-BENCHMARKS = ("reading", "published", "accuracy", "coverage", "speed")
+BENCHMARKS = ("reading", "published", "accuracy", "coverage", "speed", "checks", "discovery", "sharing")
 
 
 def passes(name: str) -> bool:

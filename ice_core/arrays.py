@@ -13,12 +13,18 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], *, reorder: bool = True) -> Callable[..., Any]:
     """Compile a loop that releases the GIL. Threads come from `work`: numba's own abort under two visitors."""
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})(function)
+    liberties = {"reassoc", "contract", "nsz", "arcp"} if reorder else False
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=liberties)(function)
     with contextlib.suppress(RuntimeError):  # No writable cache folder: compile in every process instead.
         compiled.enable_caching()
     return compiled
+
+
+def exact_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A loop that rounds alike whichever caller it is compiled into, so a reopened study gives the same digits."""
+    return kernel(function, reorder=False)
 
 
 def blocks(length: int, size: int) -> list[slice]:

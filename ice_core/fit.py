@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,10 @@ from ice_core.data.columns import is_number, numbers
 from ice_core.data.study import Study
 from ice_core.effects import new_units, trends
 from ice_core.effects.averages import Averages
+from ice_core.effects.decisions.discovery import Discovery, discover
+from ice_core.effects.decisions.drivers import Drivers, drivers
+from ice_core.effects.decisions.heterogeneity import Heterogeneity, heterogeneity
+from ice_core.effects.decisions.targeting import Targeting, target
 from ice_core.effects.distribution import Distribution
 from ice_core.effects.donors import donors_of
 from ice_core.effects.estimates import Estimate, Range
@@ -190,6 +196,27 @@ class Fit:
         return check_spillover(
             self.averages, find_neighbours(self.study, group, coordinates, radius, degrees, links, id_column)
         )
+
+    def heterogeneity(self) -> Heterogeneity:
+        """Whether effects vary with the covariates, judged on held-out units."""
+        return heterogeneity(self.averages)
+
+    def drivers(self, level: float = 0.95) -> Drivers:
+        return drivers(self.averages, level)
+
+    def discover(self, level: float = 0.95) -> Discovery:
+        """Subgroups found on one part of the study and estimated on the rest."""
+        return discover(self.averages, level)
+
+    def target(self, **choices: Any) -> Targeting:
+        """Whom to treat. docs/targeting.md lists the choices."""
+        return target(self.averages, **choices)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a study file, which holds the whole table."""
+        from ice_core.report.saving import save  # The file format builds fits, so it imports this module.
+
+        save(self, path)
 
     @cached_property
     def checks(self) -> Checks:

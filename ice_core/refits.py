@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from ice_core.arrays import Floats, Ints
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.data.building import build_study
 from ice_core.data.panels import event_time, periods
 from ice_core.data.study import Study
@@ -16,10 +15,11 @@ from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate
 from ice_core.errors import InputError
 from ice_core.estimation import run
+from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES
 from ice_core.sampler.posterior import sample_posterior
-from ice_core.settings import Matching, Method
+from ice_core.settings import Adjustment, Matching, Method
 from ice_core.work import Work, one_blas_thread
 
 SHUFFLES = 20
@@ -88,12 +88,17 @@ def _shuffled_start(study: Study, method: Method, rng: np.random.Generator) -> S
 def placebo_outcome(fit: Fit, name: Hashable, work: Work | None = None) -> Fit:
     """The same analysis of an outcome that the treatment cannot have changed. It is no covariate of its own run."""
     roles, method = fit.study.roles, fit.method
-    others = {field: tuple(one for one in getattr(roles, field) if one != name) for field in ("covariates", "exact")}
+    covariates, exact = (tuple(one for one in some if one != name) for some in (roles.covariates, roles.exact))
     matchings = tuple(
         replace(m, covariates=m.covariates and tuple(c for c in m.covariates if c != name)) for m in method.matching
     )
     method = replace(method, matching=matchings, priors=())
-    return run(fit.study.table, replace(roles, outcome=name, **others), method, work or fit.posterior.work)
+    return run(
+        fit.study.table,
+        replace(roles, outcome=name, covariates=covariates, exact=exact),
+        method,
+        work or fit.posterior.work,
+    )
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,10 @@ class Robustness(Refits):
 
 def robustness(fit: Fit, work: Work | None = None) -> Robustness:
     """The average effect under other adjustments, and under each procedure's own, unadjusted answer."""
-    variants = {f"{name.capitalize()} adjustment": (name, Matching()) for name in ("learned", "linear")}
+    variants: dict[str, tuple[Adjustment, Matching]] = {
+        "Learned adjustment": ("learned", Matching()),
+        "Linear adjustment": ("linear", Matching()),
+    }
     variants |= {f"{procedure.title}, unadjusted": ("none", Matching(name)) for name, procedure in PROCEDURES.items()}
     variants |= {
         f"Predictive mean, pools of {pool}, unadjusted": ("none", Matching(pool=pool)) for pool in (5, "3%", "30%")

@@ -16,7 +16,8 @@ if found is None:
 display.lead(summary(found))
 if result.fit.uptake is not None:
     display.aside(
-        "These checks are of the instrument's effect on the outcome. Monotonicity and exclusion are on the Effects page."
+        "These checks are of the instrument's effect on the outcome. "
+        "Monotonicity and exclusion are on the Effects page."
     )
 for verdict in found:
     title = f"{refit_views.badge(verdict.finding)} **{verdict.title}.** {display.literal(verdict.found)}"

@@ -10,7 +10,12 @@ ROOT = Path(__file__).parents[1]
 def test_the_wheel_carries_the_dashboard_inside_the_package(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     names = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
-    wanted = ("_dashboard/app.py", "_dashboard/pages/data.py", "_dashboard/.streamlit/config.toml", "examples/nhefs.csv.gz")
+    wanted = (
+        "_dashboard/app.py",
+        "_dashboard/pages/data.py",
+        "_dashboard/.streamlit/config.toml",
+        "examples/nhefs.csv.gz",
+    )
     assert {f"ice_core/{name}" for name in wanted} <= set(names)
     assert all(name.startswith(("ice_core/", "ice_explorer-")) for name in names)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ice_core.arrays import Floats
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.data.arms import OTHER_ARM
 from ice_core.data.building import read_outcome
 from ice_core.data.columns import categories, column, numbers
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate, Range
+from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 
 CLEAR = 2.4  # Standard errors between the arms' rates.
 HEAVY = 0.3  # Equal losses of this much may still be different people.
@@ -32,9 +32,9 @@ class Attrition:
 
 def check_attrition(averages: Averages) -> Attrition:
     study = averages.study
-    arm = assigned_arms(study)
-    rows = np.flatnonzero(arm >= 0)
-    arm, lost = arm[rows].astype(int), np.isnan(read_outcome(study.table, study.roles.outcome))[rows]
+    arms = assigned_arms(study)
+    rows = np.flatnonzero(arms >= 0)
+    arm, lost = arms[rows].astype(int), np.isnan(read_outcome(study.table, study.roles.outcome))[rows]
     assigned, gone = np.bincount(arm, minlength=2), np.bincount(arm, lost, 2).astype(int)
     rates, name = gone / np.maximum(assigned, 1), study.roles.clustered_by
     cluster = np.arange(len(rows)) if name is None else categories(column(study.table, name))[0][rows] + 1

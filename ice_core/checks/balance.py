@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ice_core.arrays import Floats
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.effects.averages import Averages
 from ice_core.effects.residual_noise import effective_cells
+from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.matching.usage import Usage, matched_weights
 
 # The customary limits on a standardised difference: with a model to mend what is left, and without.
@@ -46,7 +46,7 @@ def check_balance(averages: Averages, usage: Usage, signed: Floats) -> Balance:
     gaps = {name: weight @ study.x / spread for name, weight in weights.items()}
     raw = {name: study.encoder.decode(mean) for name, mean in zip(("control", "treated"), means, strict=True)}
     table, relied_on = pd.DataFrame(raw | gaps, index=study.encoder.titles(study.table)), list(weights)[-1]
-    large = np.flatnonzero(np.abs(gaps[relied_on]) > LIMIT[adjusted])
+    large = np.flatnonzero(np.abs(gaps[relied_on]) > LIMIT[adjusted]).tolist()
     off = [table.index[j] for j in large if _beyond_chance(averages, weights[relied_on], j)]
     finding = CANNOT_JUDGE if study.roles.is_panel or table.empty else LOOK_CLOSER if off else FINE
     distance = study.frame({"distance": usage.distance}).distance.sort_values(ascending=False, kind="stable")

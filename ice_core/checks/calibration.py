@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ice_core.arrays import Bools, blocks
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.effects.averages import Averages
+from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.matching.matcher import Matcher
 from ice_core.sampler.sweep import SCORES, quantiles
 
@@ -48,9 +48,11 @@ def _inside(averages: Averages, units: slice) -> Bools:
     study, posterior = averages.study, averages.posterior
     sampler, work, family = posterior.sampler, posterior.work, posterior.missing.family
     spared = [arm[(arm < units.start) | (arm >= units.stop)] for arm in study.donors]
-    donors = tuple(kept if len(kept) >= 3 else arm for kept, arm in zip(spared, study.donors, strict=True))
+    lower, upper = (kept if len(kept) >= 3 else arm for kept, arm in zip(spared, study.donors, strict=True))
     rounds = 10 if len(study) > 20_000 else 20
-    matcher = Matcher(study, replace(sampler.matcher.space, donors=donors), posterior.method.matching, rounds, work)
+    matcher = Matcher(
+        study, replace(sampler.matcher.space, donors=(lower, upper)), posterior.method.matching, rounds, work
+    )
     sampler = replace(sampler, matcher=matcher, repeats=min(DRAWS, sampler.draws) // rounds)
     arm, y, shift = study.arm[units], study.y[units], posterior.missing.shift
     draws = np.where(arm, *(sampler.block(side, units, work).outcome for side in (1, 0))).astype(float)

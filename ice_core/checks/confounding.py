@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats
-from ice_core.finding import CANNOT_JUDGE, LOOK_CLOSER, Finding
+from ice_core.arrays import Floats, Ints
 from ice_core.data.columns import column_name
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate
 from ice_core.effects.risks import risks
+from ice_core.finding import CANNOT_JUDGE, LOOK_CLOSER, Finding
 from ice_core.models.linear import invert
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.families.binary import Binary
@@ -88,10 +88,10 @@ def _benchmarks(study: Study) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=["treatment", "outcome"], dtype=float)
 
 
-def _odds_explained(precision: Floats, own: Floats) -> float:
+def _odds_explained(precision: Floats, own: Ints) -> float:
     """R² / (1 - R²) of some columns for the last one, given the others."""
     cross = precision[own, -1]
-    share = float(cross @ np.linalg.lstsq(precision[np.ix_(own, own)], cross)[0] / precision[-1, -1])
+    share = float(cross @ invert(precision[np.ix_(own, own)]) @ cross / precision[-1, -1])
     return share / max(1 - share, 1e-9)
 
 

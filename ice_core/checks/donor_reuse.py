@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ice_core.arrays import Floats
-from ice_core.finding import FINE, LOOK_CLOSER, Finding
 from ice_core.effects.averages import Averages
+from ice_core.finding import FINE, LOOK_CLOSER, Finding
 from ice_core.matching.usage import Usage
 
 LEAST_EFFECTIVE_SHARE = 0.1

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ice_core.arrays import Floats
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.data.study import Study
+from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.posterior import Posterior
 

@@ -54,7 +54,8 @@ def check_spillover(averages: Averages, neighbours: Neighbours) -> Spillover:
     study, residual = averages.study, averages.residual
     if study.arms.amount or study.roles.is_panel:
         raise InputError(
-            "Spillovers can be tested for two arms seen once, not for a dose or a panel. Cut the dose in two, or keep one period."
+            "Spillovers can be tested for two arms seen once, not for a dose or a panel. "
+            "Cut the dose in two, or keep one period."
         )
     exposure = neighbours.share(neighbours.treated)[study.rows]
     linked = ~np.isnan(exposure)
@@ -67,11 +68,13 @@ def check_spillover(averages: Averages, neighbours: Neighbours) -> Spillover:
         for band in quantile_bands(np.where(study.w == arm, exposure, np.nan), 6)
     ]
     table, alone = pd.DataFrame(bands, columns=["arm", "exposure", "units", "outcome"]), int((~linked).sum())
-    control, treated = (slope and slope.estimate(averages.bootstrap.draws) for slope in slopes)
+    control, treated = (slope.estimate(averages.bootstrap.draws) if slope else None for slope in slopes)
     if not any(slopes):
         return Spillover(np.nan, None, None, _why_not(exposure[linked], study.w[linked], surprises), table, alone)
     each = [0.0 if slope is None else slope.log_factor(residual.std()) for slope in slopes]
-    common = _slope(averages, neighbours, sum(s for s, slope in zip(surprises, slopes, strict=True) if slope))
+    common = _slope(
+        averages, neighbours, np.sum([s for s, slope in zip(surprises, slopes, strict=True) if slope], axis=0)
+    )
     # Half of the prior says that both arms feel the same spillover; the rest, that either or both feel their own.
     factors = [common.log_factor(residual.std()) if common else 0.0, *each, sum(each)]
     return Spillover(float(expit(logsumexp(factors, b=[0.5, 0.2, 0.2, 0.1]))), treated, control, None, table, alone)
@@ -98,8 +101,8 @@ def _slope(averages: Averages, neighbours: Neighbours, surprise: Floats) -> _Slo
     value = surprise @ averages.residual / (surprise @ surprise)
     left = used * (averages.residual - averages.residual[used].mean() - value * surprise)
     # Neighbours share much besides their treatment, so the largest of the variances that allow for that is taken.
-    variances = [np.sum(np.bincount(grouping, surprise * left) ** 2) for grouping in groupings]
-    variances.append(neighbours.assignment_variance(np.bincount(study.rows, left, len(study.table))))
+    variances = [float(np.sum(np.bincount(grouping, surprise * left) ** 2)) for grouping in groupings]
+    variances.append(neighbours.assignment_variance(np.bincount(study.rows, left, len(study.table)).astype(float)))
     error = np.sqrt(max(variances) * (blocks + 1) / max(blocks - 1, 1)) / (surprise @ surprise)
     return _Slope(float(value), float(error) + 1e-300, max(blocks - 1, 2))
 

@@ -11,8 +11,8 @@ from ice_core.effects.distribution import Distribution
 from ice_core.effects.estimates import Estimate
 from ice_core.effects.groups import defined_by
 from ice_core.effects.units import chances, own_effects
-from ice_core.finding import Finding
 from ice_core.errors import InputError
+from ice_core.finding import Finding
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.families.binary import Binary
 

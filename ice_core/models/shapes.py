@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, kernel
+from ice_core.arrays import Floats, Ints, exact_kernel, kernel
 
 LINE, STEP_UP, STEP_DOWN, HINGE_UP, HINGE_DOWN, BUMP, RISE, FALL = range(8)
 # Mirror images share a family, and the search learns how much the data use each family.
@@ -15,7 +15,7 @@ BINS = 32
 MOST_FACTORS = 3
 
 
-@kernel
+@exact_kernel
 def multiply_by_shape(column: Floats, x: Floats, kind: int, knot: float, sharpness: float) -> None:
     at, sharp, one, half, zero = np.float32(knot), np.float32(sharpness), np.float32(1), np.float32(0.5), np.float32(0)
     side = one if kind in (STEP_UP, HINGE_UP, RISE) else -one

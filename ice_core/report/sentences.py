@@ -85,7 +85,10 @@ def who_was_analysed(fit: Fit) -> str:
     study, left_out = fit.study, fit.left_out
     used = f"{len(study):,} of {counted(len(study.table), 'row')} used"
     if not study.arms.amount:
-        used += f": {int(study.w.sum()):,} treated, {int((study.w == 0).sum()):,} {'untreated' if study.roles.is_panel else 'controls'}"
+        used += (
+            f": {int(study.w.sum()):,} treated, {int((study.w == 0).sum()):,} "
+            f"{'untreated' if study.roles.is_panel else 'controls'}"
+        )
     parts = [f"{used}."]
     if study.roles.clustered_by is not None:
         parts.append(f"Intervals allow for {study.cluster.max() + 1:,} clusters of “{study.roles.clustered_by}”.")
@@ -102,7 +105,8 @@ def support(verdicts: pd.DataFrame, voice: Voice) -> str | None:
     if not lacking:
         return None
     return (
-        f"{counted(lacking, voice.noun)} ({percent(lacking / len(verdicts))}) have almost nobody like them in the other "
+        f"{counted(lacking, voice.noun)} ({percent(lacking / len(verdicts))}) have almost nobody like them in "
+        "the other "
         "arm. Their effects, and any average that includes them, rest on the model's extrapolation."
     )
 
@@ -162,7 +166,8 @@ def group_gap(a: str, b: str, gap: Estimate, voice: Voice) -> str:
             f"estimate of the gap is {voice.value(gap)}{voice.suffix} (95% interval {voice.interval(gap)})."
         )
     return (
-        f"The effect on {voice.outcome} is {voice.value(gap, abs(gap.mean))}{voice.suffix} {'higher' if gap.sign > 0 else 'lower'} "
+        f"The effect on {voice.outcome} is {voice.value(gap, abs(gap.mean))}{voice.suffix} "
+        f"{'higher' if gap.sign > 0 else 'lower'} "
         f"for “{a}” than for “{b}” (95% interval {voice.interval(gap, gap.sign)})."
     )
 
@@ -171,9 +176,15 @@ def versions_verdict(versions: Versions, voice: Voice) -> str:
     chance, name = percent(versions.p_violated), f"the versions in “{versions.column}”"
     odds = f"Starting from even odds, the probability that they differ is {chance}."
     if versions.p_violated > LIKELY:
-        return f"{capital(name)} do not have the same effect on {voice.outcome}, so they should be analysed as separate treatments. {odds}"
+        return (
+            f"{capital(name)} do not have the same effect on {voice.outcome}, so they should be analysed as separate "
+            f"treatments. {odds}"
+        )
     if versions.p_violated < UNLIKELY:
-        return f"There is no sign that {name} differ in their effect on {voice.outcome}, though a small gap could go unseen. {odds}"
+        return (
+            f"There is no sign that {name} differ in their effect on {voice.outcome}, though a small gap could go "
+            f"unseen. {odds}"
+        )
     return f"These data cannot tell whether {name} differ in their effect on {voice.outcome}. {odds}"
 
 
@@ -192,7 +203,10 @@ def versions_basis(versions: Versions) -> str:
 
 def spillover_verdict(spillover: Spillover, voice: Voice) -> str:
     if spillover.untestable:
-        return f"Spillovers cannot be tested here: {spillover.untestable}. The effects include any that occur among these neighbours."
+        return (
+            f"Spillovers cannot be tested here: {spillover.untestable}. The effects include any that occur among "
+            "these neighbours."
+        )
     claim = f"{voice.outcome} depends on how many of a unit's neighbours were treated"
     odds = f"Starting from even odds, the probability of a spillover is {percent(spillover.p_violated)}."
     if spillover.p_violated > LIKELY:
@@ -221,4 +235,7 @@ def exclusion(check: Check, voice: Voice) -> str:
     size = f"{voice.value(check.estimate)}{voice.suffix} (95% interval {voice.interval(check.estimate)})"
     if check.finding == "fine":
         return f"No sign that the instrument acts by another route. Its effect among non-compliers is {size}."
-    return f"The instrument's effect among non-compliers seems to be {size}. Either it acts by another route, or compliers' effects vary."
+    return (
+        f"The instrument's effect among non-compliers seems to be {size}. "
+        "Either it acts by another route, or compliers' effects vary."
+    )

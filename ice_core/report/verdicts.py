@@ -46,7 +46,10 @@ def _overlap(fit: Fit, voice: Voice) -> Verdict:
     controls, treated = check.unsupported
     found = "Every unit has comparable units in the other arm."
     if controls + treated:
-        found = f"{counted(controls, 'control')} and {counted(treated, 'treated unit')} have almost nobody like them in the other arm."
+        found = (
+            f"{counted(controls, 'control')} and {counted(treated, 'treated unit')} have almost nobody like them in "
+            "the other arm."
+        )
     return _verdict(
         "Overlap",
         check.finding,
@@ -125,7 +128,10 @@ def _attrition(fit: Fit, voice: Voice) -> Verdict:
             " to ".join(number(voice.factor * end, reach) for end in (one.low, one.high))
             for one in (check.bounds, check.interval)
         )
-        found += f" If treatment moves dropping out in one direction only, the effect lies from {inner}{voice.suffix} ({outer} with sampling error)."
+        found += (
+            f" If treatment moves dropping out in one direction only, the effect lies from {inner}{voice.suffix} "
+            f"({outer} with sampling error)."
+        )
     return _verdict(
         "Attrition",
         check.finding,
@@ -141,12 +147,18 @@ def _confounding(fit: Fit, voice: Voice) -> Verdict:
     if check is None:
         found = "A panel removes whatever is lasting about a unit. The threat is a change that came with the treatment."
         return Verdict(title, CANNOT_JUDGE, tested, found, "Look at the periods before treatment on the Effects page.")
-    found = f"To erase the estimate, it would have to explain {percent(check.to_erase)} of what the covariates leave of both treatment and outcome."
+    found = (
+        f"To erase the estimate, it would have to explain {percent(check.to_erase)} of what the covariates leave of "
+        "both treatment and outcome."
+    )
     if not check.effect.sign:
         found += " The interval includes zero even without it."
     elif len(check.benchmarks):
         left = f"leave {voice.value(check.effect, check.benchmarks.effect.iloc[0])}{voice.suffix}"
-        found += f" One as strong as {check.benchmarks.index[0]}, the strongest measured, would {'erase it' if check.finding == LOOK_CLOSER else left}."
+        found += (
+            f" One as strong as {check.benchmarks.index[0]}, the strongest measured, would "
+            f"{'erase it' if check.finding == LOOK_CLOSER else left}."
+        )
     if check.e_values:
         found += f" The E-value is {check.e_values[0]:.2f} ({check.e_values[1]:.2f} for the interval)."
     return Verdict(
@@ -162,7 +174,8 @@ def _monte_carlo(fit: Fit, voice: Voice) -> Verdict:
     check = fit.checks.monte_carlo
     averages, unit = check.table.iloc[:-1], check.table.iloc[-1]
     found = (
-        f"Averages rest on at least {averages.effective.min():,.0f} effective draws, and the worst of {check.units_examined:,} "
+        f"Averages rest on at least {averages.effective.min():,.0f} effective draws, and the worst of "
+        f"{check.units_examined:,} "
         f"units on {unit.effective:,.0f}. The largest R-hat is {check.table.r_hat.max():.2f}."
     )
     return _verdict(
@@ -200,18 +213,30 @@ def shuffled(check: Refits) -> Verdict:
 
 def placebo(fit: Fit) -> Verdict:
     effect, voice = fit.headline(), Voice.of(fit)
-    found = f"The apparent effect on {voice.outcome} is {voice.value(effect)}{voice.suffix} (95% interval {voice.interval(effect)})."
-    advice = "The arms differ in a way that the other covariates miss. If this column came before treatment, make it a covariate."
+    found = (
+        f"The apparent effect on {voice.outcome} is {voice.value(effect)}{voice.suffix} (95% interval "
+        f"{voice.interval(effect)})."
+    )
+    advice = (
+        "The arms differ in a way that the other covariates miss. If this column came before treatment, make it a "
+        "covariate."
+    )
     tested = "Whether an effect appears where there can be none."
     return _verdict("Placebo outcome", LOOK_CLOSER if effect.sign else FINE, tested, found, advice)
 
 
 def robustness(check: Refits, voice: Voice) -> Verdict:
     means, own = [estimate.mean for estimate in check.estimates.values()], next(iter(check.estimates.values()))
-    found = f"{counted(len(means) - 1, 'method')} give averages from {voice.value(own, min(means))} to {voice.value(own, max(means))}{voice.suffix}."
+    found = (
+        f"{counted(len(means) - 1, 'method')} give averages from {voice.value(own, min(means))} to "
+        f"{voice.value(own, max(means))}{voice.suffix}."
+    )
     if check.skipped:
         found += f" {len(check.skipped)} more do not apply to this design or size."
-    advice = "Some method other than the raw difference clearly disagrees. Look at overlap and balance, and report the range."
+    advice = (
+        "Some method other than the raw difference clearly disagrees. "
+        "Look at overlap and balance, and report the range."
+    )
     return _verdict("Other methods", check.finding, ROBUSTNESS, found, advice)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ice_core.arrays import Floats, Ints
 from ice_core.data.study import Study
+from ice_core.matching.pooling import pick_donors, pool_moments
 from ice_core.matching.pools import Pools, pool_sizes
 from ice_core.models.bootstrap import Bootstrap
-from ice_core.matching.pooling import pick_donors, pool_moments
 from ice_core.sampler.predictions import Predictions
 
 ARM_WEIGHT = 10.0  # A pool is blended with its whole arm, which counts as this many donors.

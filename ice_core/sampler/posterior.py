@@ -55,7 +55,7 @@ def sample_posterior(study: Study, method: Method, work: Work) -> Posterior:
         study = replace(study, x=np.mean([model.x for model in models], axis=0))
     space = make_space(study, models[0].untreated.level if isinstance(models[0], PanelModel) else None)
     matcher = Matcher(study, space, method.matching, rounds, work)
-    sampler = Sampler(matcher, _imputer(study, method, bootstrap, models[0], predictions), repeats, not adjusted)
+    sampler = Sampler(matcher, choose_imputer(study, method, bootstrap, models[0], predictions), repeats, not adjusted)
     family = Continuous() if method.as_published else recognise(study.y)
     predictions, missing = _impute(
         study, sampler, family, predictions, work.stage(modelling, 1, "Matching and imputing")
@@ -93,7 +93,9 @@ def _rounds(units: int, method: Method) -> tuple[int, int]:
     return rounds, draws // rounds
 
 
-def _imputer(study: Study, method: Method, bootstrap: Bootstrap, model: Model, predictions: Predictions) -> Imputer:
+def choose_imputer(
+    study: Study, method: Method, bootstrap: Bootstrap, model: Model, predictions: Predictions
+) -> Imputer:
     if method.as_published:
         return Published(study)
     if method.adjustment == "none":

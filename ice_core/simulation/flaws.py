@@ -41,7 +41,9 @@ def neighbourhoods(rng: np.random.Generator, rows: int = ROWS, *, spillover: flo
     centre = 10.0 * np.array(np.divmod(village, int(np.ceil(np.sqrt(count)))))
     w = toss(rng, rng.uniform(0.1, 0.9, count)[village])
     others = (np.bincount(village, w)[village] - w) / np.maximum(np.bincount(village)[village] - 1, 1)
-    baseline = mixed_baseline(x) + 0.5 * rng.normal(size=count)[village] + 0.3 * np.sin(centre[0] / 30) + spillover * others
+    baseline = (
+        mixed_baseline(x) + 0.5 * rng.normal(size=count)[village] + 0.3 * np.sin(centre[0] / 30) + spillover * others
+    )
     east, north = centre + rng.random((2, rows))
     study = add_up(x, w, baseline, np.full(rows, 0.5), paired_noise(rng, rows))
     return study.with_columns(village=village, east=east, north=north)

@@ -26,7 +26,7 @@ UNEXPECTED = (
 def failure_of(job: Job[Any]) -> str | None:
     error = job.future.exception()
     if error is None or isinstance(error, InputError):
-        return error and explain(error)
+        return None if error is None else explain(error)
     logging.getLogger(__name__).error("%s failed", job.title, exc_info=error)
     return (
         "This machine ran out of memory. Use fewer rows, covariates or draws."

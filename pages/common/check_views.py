@@ -13,7 +13,7 @@ from ice_core.report.voice import Voice
 from pages.common import display
 from pages.common.background import start_run
 from pages.common.unit_views import names_of
-from pages.common.visitors import workspace
+from pages.common.visitors import read_only, workspace
 from pages.common.workspace import Result
 
 MOST_ROWS = 200
@@ -45,7 +45,9 @@ def overlap(result: Result, voice: Voice) -> None:
         display.aside("Units without comparable units, with the extrapolated effect for units like each:")
         expected = voice.factor * lacking[["expected", "expected_low", "expected_high"]]
         display.table(_named(result, expected.rename(columns=tables.EFFECTS)), height=220)
-        if st.button("Restrict to units with comparable units", disabled=result.request != space.request):
+        if not read_only() and st.button(
+            "Restrict to units with comparable units", disabled=result.request != space.request
+        ):
             space.choices["supported only"] = True
             start_run(replace(result.request, method=replace(result.request.method, supported_only=True)))
 

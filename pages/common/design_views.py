@@ -31,7 +31,8 @@ def dose_response(units: Units) -> None:
         display.say("A straight line fits: no dose lies clearly off it.")
     else:
         st.warning(
-            "A straight line does not fit. The effect of one unit more depends on the dose, so the figures above are only an average slope. Consider comparing two ranges of the dose, or its logarithm."
+            "A straight line does not fit. The effect of one unit more depends on the dose, so the figures above are "
+            "only an average slope. Consider comparing two ranges of the dose, or its logarithm."
         )
     display.chart(
         figures.dose_response(
@@ -46,7 +47,8 @@ def over_time(units: Units) -> None:
     before = rows[(rows.period < 0) & rows.low.notna()]
     off = int(((before.low > 0) | (before.high < 0)).sum())
     display.say(
-        f"Of {counted(len(before), 'period')} before treatment, {off} differ{'s' * (off == 1)} clearly from zero. About one in twenty would by chance; a drift before treatment means that the comparison is unsound."
+        f"Of {counted(len(before), 'period')} before treatment, {off} differ{'s' * (off == 1)} clearly from zero. "
+        "About one in twenty would by chance; a drift before treatment means that the comparison is unsound."
         if len(before)
         else "There are too few periods before treatment to check that the units moved in step."
     )
@@ -72,7 +74,8 @@ def two_stages(units: Units) -> None:
         return
     average, each, monotonicity, exclusion = found
     display.say(
-        f"{'With' if monotone else 'Without'} monotonicity, the effect among compliers is {voice.value(average)}{voice.suffix} (95% interval {voice.interval(average)})."
+        f"{'With' if monotone else 'Without'} monotonicity, the effect among compliers is "
+        f"{voice.value(average)}{voice.suffix} (95% interval {voice.interval(average)})."
     )
     if not monotone:
         display.aside(
@@ -113,11 +116,13 @@ def arms_and_outcomes(units: Units) -> None:
         return
     clear = int(((rows.joint_low > 0) | (rows.joint_high < 0)).sum())
     display.say(
-        f"{clear} of {counted(len(rows), 'comparison')} show{'s' * (clear == 1)} a clear effect, allowing for their number."
+        f"{clear} of {counted(len(rows), 'comparison')} show{'s' * (clear == 1)} a clear effect, allowing for "
+        "their number."
     )
     display.table(tables.comparison_table(rows))
     display.aside(
-        "Each in its outcome's own units. Joint intervals hold all at once with 95% probability (Bonferroni); p-values are Holm's. The regression is ordinary least squares on the same covariates, for reference."
+        "Each in its outcome's own units. Joint intervals hold all at once with 95% probability (Bonferroni); "
+        "p-values are Holm's. The regression is ordinary least squares on the same covariates, for reference."
     )
     display.download("Download the table (CSV)", "arms_and_outcomes", lambda: rows)
 
@@ -139,7 +144,9 @@ def new_units(units: Units) -> None:
         return
     unlike = int((~rows[tables.SUPPORTED]).sum())
     display.say(
-        f"Expected effects for the {counted(len(rows), 'unit')} in {upload.name} average {number(rows[tables.EFFECTS['expected']].mean())}{voice.suffix}. Units unlike anyone in the study, whose figures are extrapolation: {unlike:,}."
+        f"Expected effects for the {counted(len(rows), 'unit')} in {upload.name} average "
+        f"{number(rows[tables.EFFECTS['expected']].mean())}{voice.suffix}. "
+        f"Units unlike anyone in the study, whose figures are extrapolation: {unlike:,}."
     )
     if units.fit.method.adjustment == "none":
         display.aside("New units have no donors, so these come from a linear model.")

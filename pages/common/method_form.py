@@ -156,7 +156,10 @@ def _nearest_options() -> dict[str, Any]:
             step=0.05,
             format="%g",
             placeholder="None",
-            help="The farthest donor allowed, in standard deviations. Units with nobody that near are left out and counted.",
+            help=(
+                "The farthest donor allowed, in standard deviations. Units with nobody that near are left out "
+                "and counted."
+            ),
         )
     weighted = kept(st.checkbox, "Give closer donors more weight", "distance weighted", False)
     return {"pool": pool, "caliper": caliper, "distance_weighted": weighted}
@@ -169,7 +172,8 @@ def _unit_priors(data: Data) -> tuple[UnitPrior, ...]:
     for name, prior in list(priors.items()):
         with st.container(horizontal=True, vertical_alignment="center"):
             say(
-                f"{name}: its {'own effect' if prior.on == 'effect' else 'missing outcome'} is about {prior.mean:g}, give or take {prior.sd:g}."
+                f"{name}: its {'own effect' if prior.on == 'effect' else 'missing outcome'} is about {prior.mean:g}, "
+                f"give or take {prior.sd:g}."
             )
             st.button("Remove", key=f"forget {name}", on_click=priors.pop, args=(name,))
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -102,7 +102,8 @@ def _agreement(runs: dict, voice: Voice) -> None:
         kind = one("Compare", "agreement kind", list(KINDS), "effect", format_func=KINDS.get)
     both, correlation, signs = refits.agreement(runs[first], runs[second], kind)
     display.say(
-        f"Over {len(both):,} units the correlation is {number(correlation, 0.2)}, and the signs agree for {percent(signs)}."
+        f"Over {len(both):,} units the correlation is {number(correlation, 0.2)}, and the signs agree for "
+        f"{percent(signs)}."
     )
     display.chart(check_figures.agreement(both, first, second, voice))
 

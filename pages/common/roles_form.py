@@ -61,7 +61,9 @@ def roles_form(data: Data) -> Roles | None:
         "covariates",
         [name for name in others if name != id_column and (name not in ids or is_number(table[name]))],
         format_func=shown,
-        help="Include whatever affects both treatment and outcome. Leave out anything that treatment could have changed.",
+        help=(
+            "Include whatever affects both treatment and outcome. Leave out anything that treatment could have changed."
+        ),
     )
     design = _design(data, others)
     if outcome is None or arms is None:
@@ -137,7 +139,8 @@ def settled(data: Data, roles: Roles) -> bool:
             with st.container(border=True):
                 st.markdown(
                     literal(
-                        f"“{name}” holds {' and '.join(map(str, codes))}, far from its other values. Is that a code for missing?"
+                        f"“{name}” holds {' and '.join(map(str, codes))}, far from its other values. "
+                        "Is that a code for missing?"
                     )
                 )
                 with st.container(horizontal=True):

@@ -22,7 +22,10 @@ def spillovers(result: Result, voice: Voice) -> str | None:
     fit, way = result.fit, one("Who are a unit's neighbours?", "neighbours", WAYS, WAYS[0], st.radio, horizontal=True)
     asked = dict(zip(WAYS, (_by_group, _by_distance, _by_links), strict=True))[way](result)
     if None in asked.values():
-        return "The analysis assumes that one unit's treatment does not affect another. To test that, say who is near whom."
+        return (
+            "The analysis assumes that one unit's treatment does not affect another. "
+            "To test that, say who is near whom."
+        )
 
     def task(_: object) -> Spillover:
         links = {"links": read_table(upload.content, name=upload.name)} if (upload := asked.get("links")) else {}
@@ -43,7 +46,8 @@ def spillovers(result: Result, voice: Voice) -> str | None:
             )
         )
         display.aside(
-            "This is a spillover only if the treated share among neighbours was as good as random, given the covariates."
+            "This is a spillover only if the treated share among neighbours was as good as random, given the "
+            "covariates."
         )
     if found.alone:
         display.aside(f"Units with no neighbour, left out of this check: {found.alone:,}.")

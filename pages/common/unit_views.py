@@ -21,7 +21,8 @@ from pages.common.workspace import Result
 MOST_ROWS_SHOWN = 1000
 KINDS = {"effect": "Each unit's own effect", "expected": "Expected for units like it"}
 RHO_HELP = (
-    "Rho is the correlation between how a unit would do with and without treatment, beyond what its covariates predict. "
+    "Rho is the correlation between how a unit would do with and without treatment, beyond what its "
+    "covariates predict. "
     "No data can reveal it. At 1, a unit that does well in one arm would do equally well in the other."
 )
 
@@ -76,7 +77,8 @@ def _rho_control(units: Units) -> None:
         )
     if not fixed:
         display.aside(
-            "With no assumption, ranges and verdicts hold for any rho from 0 to 1, and units' intervals use 0, the widest."
+            "With no assumption, ranges and verdicts hold for any rho from 0 to 1, and units' intervals use 0, "
+            "the widest."
         )
 
 
@@ -192,5 +194,6 @@ def by_covariate(units: Units) -> None:
             )
         )
         display.aside(
-            "The line averages effects in bands of the column, with a correction from the data, so it can show a pattern that the points' model shrinks."
+            "The line averages effects in bands of the column, with a correction from the data, so it can show a "
+            "pattern that the points' model shrinks."
         )

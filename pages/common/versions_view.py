@@ -24,7 +24,10 @@ def versions(result: Result, voice: Voice) -> str | None:
     with cells[0]:
         name = one("Column that names the versions", "versions", offered, likely, format_func=shown)
     if name is None:
-        return "The analysis assumes that all treated units got the same thing. If it came in several forms, choose the column that names them."
+        return (
+            "The analysis assumes that all treated units got the same thing. "
+            "If it came in several forms, choose the column that names them."
+        )
     with cells[1]:
         also = one(
             "Crossed with",
@@ -54,7 +57,8 @@ def versions(result: Result, voice: Voice) -> str | None:
 def _unit_by_unit(result: Result, voice: Voice, pair: Pair) -> None:
     study, gap = result.fit.study, pair.average
     display.say(
-        f"On average, the effect of “{pair.a}” less that of “{pair.b}” is {voice.value(gap)}{voice.suffix} (95% interval {voice.interval(gap)})."
+        f"On average, the effect of “{pair.a}” less that of “{pair.b}” is {voice.value(gap)}{voice.suffix} (95% "
+        f"interval {voice.interval(gap)})."
     )
     steps = [float(f"{voice.factor * study.y.std() * k / 10:.2g}") for k in range(31)]
     label = "Epsilon: the smallest gap that would matter for one unit"
@@ -80,7 +84,8 @@ def _unit_by_unit(result: Result, voice: Voice, pair: Pair) -> None:
     }
     display.table(pd.DataFrame(largest))
     display.aside(
-        "The largest of many noisy probabilities is near 100% even when nothing differs, so the verdict does not use these."
+        "The largest of many noisy probabilities is near 100% even when nothing differs, so the verdict does not "
+        "use these."
     )
     names = names_of(result)
 

@@ -23,7 +23,9 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     command = [sys.executable, "-c", "from ice_core.cli import main; main()", "--port", str(port), "--no-browser"]
     with (folder / "log").open("w") as log:
-        process = subprocess.Popen(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT)}, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            command, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT)}, stdout=log, stderr=log
+        )
     address = f"http://127.0.0.1:{port}"
     for _ in range(300):
         try:

@@ -4,7 +4,8 @@ import shutil
 
 from playwright.sync_api import expect
 
-PATIENCE = 120_000  # The first run on a fresh machine compiles.
+PATIENCE = 15_000
+COMPILING = 120_000  # The first run on a fresh machine.
 expect.set_options(timeout=PATIENCE)
 
 
@@ -31,11 +32,13 @@ class Visitor:
         self.page.evaluate("window.quietSince = Date.now()")
         self.page.wait_for_function(
             """() => {
-                const busy = '[data-test-script-state=running], [data-test-script-state=rerunRequested], [data-testid=stProgress], [data-testid=stSkeleton]';
+                const busy = '[data-test-script-state=running], [data-test-script-state=rerunRequested],'
+                    + '[data-testid=stProgress], [data-testid=stSkeleton]';
                 if (document.querySelector(busy)) window.quietSince = Date.now();
                 return Date.now() - window.quietSince > 400;
             }""",
             polling=30,
+            timeout=COMPILING,
         )
         return self
 

@@ -28,10 +28,11 @@ def test_from_upload_to_every_page(visit, study_file):
     point.hover(force=True)
     point.click(force=True, delay=100)
     visitor.sees("itself, the effect is").sees("donors")
-    visitor.go("Subgroups").sees("distance_km above")
+    visitor.go("Subgroups").click("Your own groups").sees("distance_km above")
     visitor.go("Checks").sees("No check found a problem").click("Balance.").sees("What to do")
     visitor.go("SUTVA").sees("do not have the same effect")
     visitor.click("Spillovers").choose("Column that names the groups", "subdistrict").sees("probability of a spillover")
+    visitor.go("Targeting").sees("Targeting").go("Share").sees("Download the brief")
 
 
 def test_a_cluster_is_asked_about_before_the_run(visit, study_file):
@@ -50,7 +51,7 @@ def test_a_cluster_is_asked_about_before_the_run(visit, study_file):
     ],
 )
 def test_one_click_finishes_each_design(visit, question, expected):
-    visit().press(question).sees(expected).go("Subgroups").sees("A less B")
+    visit().press(question).sees(expected).go("Checks").sees("Simulation error")
 
 
 def test_a_refresh_keeps_the_work_and_another_visitor_sees_none_of_it(visit, study_file):
@@ -77,7 +78,9 @@ def test_users_text_stays_text(visit, tmp_path):
 
 
 def test_a_run_can_be_cancelled_and_the_earlier_result_stays(visit):
-    visitor = visit().press("Does taking part raise assets?").sees("Among compliers").go("Design").click("Model and sampler")
+    visitor = (
+        visit().press("Does taking part raise assets?").sees("Among compliers").go("Design").click("Model and sampler")
+    )
     visitor.main.get_by_role("spinbutton", name="Draws").fill("20000")
     visitor.page.keyboard.press("Enter")
     visitor.settle().main.get_by_role("button", name="Run", exact=True).click()

@@ -10,11 +10,11 @@ from ice_core import Matching
 from ice_core.effects import averages
 from ice_core.matching import mahalanobis
 from ice_core.matching.on_score import OnScore
+from ice_core.matching.pooling import pick_donors, pool_moments
 from ice_core.matching.pools import EDGE_WEIGHT, Lists, Space, donor_shares, pool_sizes
 from ice_core.matching.subclassification import subclasses
 from ice_core.models import active_set, bootstrap
 from ice_core.sampler import posterior, sweep
-from ice_core.matching.pooling import pick_donors, pool_moments
 from ice_core.work import Work
 
 N, POOL = 90, 7

@@ -12,7 +12,9 @@ from streamlit.testing.v1 import AppTest
 FOLDER = tempfile.TemporaryDirectory()
 ENTRY = Path(FOLDER.name) / "entry.py"
 ENTRY.write_text("import app\napp.main()\n")
-shutil.copytree(Path(__file__).parents[2] / "pages", ENTRY.with_name("pages"), ignore=shutil.ignore_patterns("common", "__*"))
+shutil.copytree(
+    Path(__file__).parents[2] / "pages", ENTRY.with_name("pages"), ignore=shutil.ignore_patterns("common", "__*")
+)
 
 
 class Dashboard:
@@ -30,7 +32,17 @@ class Dashboard:
         return self
 
     def widget(self, label):
-        kinds = ("selectbox", "multiselect", "checkbox", "toggle", "radio", "number_input", "text_input", "slider", "button")
+        kinds = (
+            "selectbox",
+            "multiselect",
+            "checkbox",
+            "toggle",
+            "radio",
+            "number_input",
+            "text_input",
+            "slider",
+            "button",
+        )
         return next(one for kind in kinds for one in getattr(self.app, kind) if plain(one.label).startswith(label))
 
     def set(self, label, value):

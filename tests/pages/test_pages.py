@@ -118,7 +118,14 @@ def test_new_units_get_expected_effects(villages):
 
 
 def test_two_conditions_make_crossed_groups(villages):
-    board = designed(villages).press("Run").go("subgroups").set("Cut points", ["3", "6"]).set("And by", "mountainous")
+    board = (
+        designed(villages)
+        .press("Run")
+        .go("subgroups")
+        .view("Your own groups")
+        .set("Cut points", ["3", "6"])
+        .set("And by", "mountainous")
+    )
     assert len(board.app.dataframe[0].value) == 6
     assert "not understood" in board.set("Cut points", ["far"]).text
 

@@ -35,7 +35,7 @@ from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.families import Binary, Bounded, Continuous, Count, Ordinal
 from ice_core.sampler.missing import MissingOutcomes
 from ice_core.sampler.panel import PanelModel
-from ice_core.sampler.posterior import Model, Posterior, _imputer
+from ice_core.sampler.posterior import Model, Posterior, choose_imputer
 from ice_core.sampler.predictions import Predictions
 from ice_core.sampler.sweep import Sampler
 from ice_core.settings import Matching, Method, Roles, UnitPrior
@@ -87,7 +87,7 @@ def _posterior(
     expected: Predictions,
     missing: MissingOutcomes,
 ) -> Posterior:
-    imputer = _imputer(study, method, bootstrap, models[0], expected)
+    imputer = choose_imputer(study, method, bootstrap, models[0], expected)
     sampler = Sampler(matcher, imputer, draws_per_round, method.adjustment == "none")
     return Posterior(study, method, bootstrap.work, bootstrap, models, sampler, expected, missing)
 
