@@ -137,7 +137,8 @@ def _nearest_options() -> dict[str, Any]:
         kind = one("Donors in each pool", "pool kind", POOLS, POOLS[0])
     with second:
         if kind == POOLS[0]:
-            pool: Any = f"{kept(st.number_input, 'Percent', 'pool percent', 10.0, min_value=0.1, max_value=100.0, step=1.0, format='%g'):g}%"
+            limits = {"min_value": 0.1, "max_value": 100.0, "step": 1.0, "format": "%g"}
+            pool: Any = f"{kept(st.number_input, 'Percent', 'pool percent', 10.0, **limits):g}%"
         elif kind == POOLS[1]:
             pool = kept(st.number_input, "Donors", "pool count", 20, min_value=1)
         else:
@@ -175,7 +176,7 @@ def _unit_priors(data: Data) -> tuple[UnitPrior, ...]:
                 f"{name}: its {'own effect' if prior.on == 'effect' else 'missing outcome'} is about {prior.mean:g}, "
                 f"give or take {prior.sd:g}."
             )
-            st.button("Remove", key=f"forget {name}", on_click=priors.pop, args=(name,))
+            st.button("Remove", key=f"forget {name}", on_click=priors.__delitem__, args=(name,))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         typed = st.text_input("Unit's ID or row number").strip()
         on: Any = st.selectbox(

@@ -25,8 +25,11 @@ def test_from_upload_to_every_page(visit, study_file):
     visitor.click("Unit by unit")
     point = visitor.main.locator(".scatterlayer .point").nth(30)
     point.scroll_into_view_if_needed()
-    point.hover(force=True)
-    point.click(force=True, delay=100)
+    box = point.bounding_box()
+    middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    visitor.page.mouse.move(*middle, steps=5)
+    visitor.main.locator(".hovertext").wait_for()
+    visitor.page.mouse.click(*middle)
     visitor.sees("itself, the effect is").sees("donors")
     visitor.go("Subgroups").click("Your own groups").sees("distance_km above")
     visitor.go("Checks").sees("No check found a problem").click("Balance.").sees("What to do")

@@ -89,7 +89,7 @@ QUESTIONS = [
     ("instrument=", lambda fit: fit.compliers()),
     ("no column 'b'", lambda fit: fit.predict(T[["a"]])),
     ("'a' holds text here", lambda fit: fit.predict(T.assign(a="old"))),
-    ("'y' is the outcome", lambda fit: fit.versions("y")),
+    ("cannot be the outcome 'y'", lambda fit: fit.versions("y")),
     ("'w' has 1 value", lambda fit: fit.versions("w")),
     ("two different versions of 'form'", lambda fit: fit.versions("form").pair(0, 7)),
     ("epsilon must be", lambda fit: fit.versions("form").pair().units(-1)),
