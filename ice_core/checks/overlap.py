@@ -21,6 +21,7 @@ class Overlap:
     chance: Floats | None  # Each unit's propensity, in the study's order. None for a dose and a panel.
     unsupported: tuple[int, int]  # Controls, treated.
     free_share: float | None  # Of a dose's variance, that the covariates do not explain.
+    lacking: tuple[bool, bool] = (False, False)  # Whether too many controls, and too many treated, are unsupported.
 
 
 def check_overlap(posterior: Posterior) -> Overlap:
@@ -31,8 +32,10 @@ def check_overlap(posterior: Posterior) -> Overlap:
         free = float(np.var(model.w - model.centre) / np.var(model.w))
         return Overlap(LOOK_CLOSER if free < LEAST_FREE_DOSE else FINE, None, (0, 0), min(free, 1.0))
     control, treated = (lacking[study.w == arm] for arm in (0, 1))
-    finding = LOOK_CLOSER if max(control.mean(), treated.mean()) > MOST_UNSUPPORTED else FINE
-    return Overlap(finding, model.centre, (int(control.sum()), int(treated.sum())), None)
+    poor = bool(control.mean() > MOST_UNSUPPORTED), bool(treated.mean() > MOST_UNSUPPORTED)
+    return Overlap(
+        LOOK_CLOSER if any(poor) else FINE, model.centre, (int(control.sum()), int(treated.sum())), None, poor
+    )
 
 
 def who_remains(study: Study) -> pd.DataFrame:

@@ -30,7 +30,7 @@ class Example:
     def table(self) -> pd.DataFrame:
         simulated = self.key == "villages"
         table = village.village_study() if simulated else pd.read_csv(Path(__file__).with_name(f"{self.key}.csv.gz"))
-        table.attrs["labels"] = dict(self.labels)
+        table.attrs = {"labels": dict(self.labels), "simulated": simulated}
         return table
 
 
@@ -58,7 +58,7 @@ EXAMPLES = (
         (Analysis("Does quitting change weight?", _QUITTING, None),),
         {
             "quit_smoking": "quitting smoking",
-            "weight_change": "weight gain by 1982 (kg)",
+            "weight_change": "weight gain (kg)",
             "died_by_1992": "death by 1992",
         },
         "person_id",

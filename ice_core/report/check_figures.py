@@ -132,13 +132,14 @@ def confounding(check: Confounding, voice: Voice) -> go.Figure:
     chart.add_scatter(
         x=marks.treatment,
         y=marks.outcome,
-        text=names,
+        text=names[:1],
+        hovertext=names,
         mode="markers+text",
         textposition="top right",
         marker=marker,
         name="As strong as a measured covariate",
         cliponaxis=False,
-        hoverinfo="skip",
+        hoverinfo="text",
     )
     return chart.update_xaxes(tickformat=".1~%", range=[0, top]).update_yaxes(tickformat=".1~%", range=[0, top])
 

@@ -88,7 +88,8 @@ def _certainty(fit: Fit, voice: Voice) -> list[str]:
         chance, side = max((main.p_positive, "above"), (1 - main.p_positive, "below"))
         said.insert(
             0,
-            f"The probability that the average effect is {side} zero is {percent(chance)}. Each interval holds the "
+            f"The probability that the overall average effect is {side} zero is {percent(chance)}. "
+            "Each interval holds the "
             "true average with a probability of 95%, if the assumptions below hold.",
         )
     return [sentence for sentence in said if sentence]

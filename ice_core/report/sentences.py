@@ -29,7 +29,23 @@ def _finding(voice: Voice, subject: str, estimate: Estimate, among: str) -> str:
     )
 
 
+def _despite_poor_overlap(fit: Fit, voice: Voice) -> str:
+    """Lead with the arm whose units can be compared, if there is one."""
+    if all(fit.checks.overlap.lacking):
+        found = _finding(voice, voice.treatment, fit.average(), "By the model's extrapolation")
+        return f"The arms are too unlike for a direct comparison. {found}"
+    arm = fit.checks.overlap.lacking.index(False)
+    names, estimate = ("controls", "treated"), Estimate.of(*fit.averages.draws(fit.study.w == arm), 0.95)
+    found = _finding(voice, voice.treatment, estimate, f"On average among the {names[arm]}")
+    return (
+        f"{found} Many of the {names[1 - arm]} have nobody like them to compare with, so other averages are "
+        "extrapolation."
+    )
+
+
 def headline(fit: Fit, voice: Voice) -> str:
+    if fit.uptake is None and any(fit.checks.overlap.lacking):
+        return _despite_poor_overlap(fit, voice)
     if fit.uptake is None:
         among = "On average over treated units and periods" if fit.study.roles.is_panel else "On average"
         return _finding(voice, voice.treatment, fit.average(), among)
@@ -43,13 +59,12 @@ def headline(fit: Fit, voice: Voice) -> str:
 
 
 def individuals(verdicts: pd.DataFrame, voice: Voice, rho: float | None) -> str:
-    up, down = (int((verdicts.direction == way).sum()) for way in (1, -1))
+    up, down = (int(((verdicts.direction == way) & verdicts.supported).sum()) for way in (1, -1))
     assuming = "" if rho is None else f"If rho is {rho:g}, "
-    if not up + down:
-        return capital(f"{assuming}no single {voice.noun}'s own effect can be told apart from zero.")
     # Even with no effect on anyone, some of many intervals miss zero.
-    if bdtrc(max(up, down) - 1, len(verdicts), 0.025) > 0.01:
-        return capital(f"{assuming}no more {voice.noun}s have a clear effect of their own than chance would give.")
+    up, down = (count if count and bdtrc(count - 1, len(verdicts), 0.025) < 0.01 else 0 for count in (up, down))
+    if not up + down:
+        return capital(f"{assuming}these data cannot single out the {voice.noun}s that gained or lost.")
     outcome = " the outcome" if voice.higher_is_better is None else ""
     clear = " and ".join(
         f"{voice.moved(way)}{outcome and outcome + ' of'} {count:,}" for way, count in ((1, up), (-1, down)) if count
@@ -60,12 +75,18 @@ def individuals(verdicts: pd.DataFrame, voice: Voice, rho: float | None) -> str:
 
 def shares(up: Range, down: Range, voice: Voice, rho: float | None) -> str:
     link = "were" if voice.higher_is_better is not None else "had their outcome"
-    first, second = (
-        f"{share_range(up)} of {voice.noun}s {link} {voice.moved(1)}",
-        f"{share_range(down)} {voice.moved(-1)}",
+    (first, one), (second, other) = [(1, up), (-1, down)][:: -1 if voice.higher_is_better is False else 1]
+    found = (
+        f"{share_range(one)} of {voice.noun}s {link} {voice.moved(first)}, and {share_range(other)} "
+        f"{voice.moved(second)}."
     )
-    why = "The ranges are wide because no unit is seen both with and without treatment." if rho is None else ""
-    return f"{capital(first) if rho is None else f'If rho is {rho:g}, {first}'}, and {second}. {why}".strip()
+    if min(up.high - up.low, down.high - down.low) > 0.9:
+        found = (
+            f"these data cannot tell what share of {voice.noun}s {link} {voice.moved(first)} or {voice.moved(second)}."
+        )
+    if rho is not None:
+        return f"If rho is {rho:g}, {found}"
+    return f"{capital(found)} No unit is seen both with and without treatment, which limits what can be known."
 
 
 def assumption(fit: Fit) -> str:
@@ -89,7 +110,7 @@ def who_was_analysed(fit: Fit) -> str:
             f": {int(study.w.sum()):,} treated, {int((study.w == 0).sum()):,} "
             f"{'untreated' if study.roles.is_panel else 'controls'}"
         )
-    parts = [f"{used}."]
+    parts = ["These data are simulated."] * bool(study.table.attrs.get("simulated")) + [f"{used}."]
     if study.roles.clustered_by is not None:
         parts.append(f"Intervals allow for {study.cluster.max() + 1:,} clusters of “{study.roles.clustered_by}”.")
     if left_out:

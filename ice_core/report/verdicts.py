@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ice_core.checks.balance import LIMIT
 from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.fit import Fit
 from ice_core.refits import Refits
@@ -78,6 +79,8 @@ def _balance(fit: Fit, voice: Voice) -> Verdict:
     found = f"The largest gap is {after:.2f} standard deviations, against {before:.2f} in the raw data."
     if check.off:
         found += f" Clearly out of balance: {', '.join(check.off[:4])}{' and more' * (len(check.off) > 4)}."
+    elif after > LIMIT[check.relied_on == "weighted"]:
+        found += " Chance alone could give that much."
     advice = "The result leans on the outcome model for these. Restrict to comparable units, or match exactly on them."
     if fit.method.adjustment == "none":
         advice = "Turn the adjustment on, or try another matching method."
@@ -148,7 +151,8 @@ def _confounding(fit: Fit, voice: Voice) -> Verdict:
         found = "A panel removes whatever is lasting about a unit. The threat is a change that came with the treatment."
         return Verdict(title, CANNOT_JUDGE, tested, found, "Look at the periods before treatment on the Effects page.")
     found = (
-        f"To erase the estimate, it would have to explain {percent(check.to_erase)} of what the covariates leave of "
+        f"To erase the estimate, something unmeasured would have to explain {percent(check.to_erase)} of what the "
+        "covariates leave of "
         "both treatment and outcome."
     )
     if not check.effect.sign:

@@ -9,7 +9,7 @@ import streamlit as st
 from ice_core.checks.overlap import who_remains
 from ice_core.finding import CANNOT_JUDGE
 from ice_core.report import check_figures, tables
-from ice_core.report.voice import Voice
+from ice_core.report.voice import Voice, number
 from pages.common import display
 from pages.common.background import start_run
 from pages.common.unit_views import names_of
@@ -57,7 +57,8 @@ def balance(result: Result, voice: Voice) -> None:
     if len(check.table):
         display.chart(check_figures.love_plot(check))
         headers = BALANCE | (dose if result.fit.study.arms.amount else {})
-        display.table(check.table.rename(columns=headers).rename_axis("Covariate").reset_index())
+        rows = check.table.assign(control=check.table.control.map(number), treated=check.table.treated.map(number))
+        display.table(rows.rename(columns=headers).rename_axis("Covariate").reset_index())
         display.aside(
             "Means before any matching, and gaps in standard deviations. Below: units farthest from their donors."
         )

@@ -49,7 +49,8 @@ def split_form(result: Result, name: Hashable, place: str) -> Split:
             ),
         )
     deciles, median = (
-        [cut_name(values, cut) for cut in round_cuts(values, shares)] for shares in ([tenth / 10 for tenth in range(1, 10)], [0.5])
+        [cut_name(values, cut) for cut in round_cuts(values, shares)]
+        for shares in ([tenth / 10 for tenth in range(1, 10)], [0.5])
     )
     typed = several("Cut points: pick or type", f"{place} cuts {name}", deciles, median, accept_new_options=True)
     parse = pd.to_datetime if values.dtype.kind == "M" else pd.to_numeric

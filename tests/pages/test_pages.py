@@ -26,7 +26,7 @@ def test_an_empty_page_says_what_to_do(page):
 
 def test_an_example_is_one_click_and_every_view_works():
     board = Dashboard().press("Do invitations fill meetings?").go("effects")
-    assert "raised attendance" in board.text
+    assert "raised attendance" in board.text and "These data are simulated" in board.text
     for title in ("Unit by unit", "By covariate", "Arms and outcomes", "New units", "Distribution"):
         assert not board.view(title).app.error
     assert "do not have the same effect" in board.go("sutva").text
@@ -40,7 +40,7 @@ def test_the_same_settings_never_refit(villages):
     first = board.space.result.fit
     board.set("Seed", 3).press("Run").go("design").set("Seed", 0).set("Which is better?", "Higher").press("Run")
     assert board.space.result.fit is first
-    assert "were helped" in board.go("effects").text
+    assert "helped" in board.go("effects").text
 
 
 def test_choices_survive_a_page_switch_and_other_settings_are_marked(villages):

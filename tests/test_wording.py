@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ice_core as ice
+from ice_core.report import sentences
+from ice_core.report.tables import as_csv
+from ice_core.report.voice import Voice, number, percent
+from ice_core.simulation import flaws
+from ice_core.simulation.designs import no_effect
+
+
+def fitted(study, **options):
+    fit = ice.estimate(study.table, **study.keywords, adjustment="linear", **options)
+    return fit, Voice.of(fit, higher_is_better=True)
+
+
+@pytest.mark.parametrize(
+    ("value", "precision", "text"),
+    [(1794.3, 1300, "1,790"), (-0.0851, 0.09, "−0.085"), (-0.0001, 3, "0.0"), (0.4567, None, "0.457"), (0, None, "0")],
+)
+def test_digits_follow_the_interval(value, precision, text):
+    assert number(value, precision) == text
+
+
+def test_a_probability_is_never_rounded_to_certainty():
+    assert [percent(p) for p in (0, 0.5, 1)] == ["under 1%", "50%", "over 99%"]
+
+
+def test_with_no_effect_nobody_is_said_to_be_helped_or_harmed():
+    fit, voice = fitted(no_effect(np.random.default_rng(0)))
+    assert sentences.headline(fit, voice).startswith("These data cannot tell")
+    assert "clearly" not in sentences.individuals(fit.verdicts(), voice, None)
+
+
+def test_the_headline_speaks_of_the_arm_that_can_be_compared():
+    study = no_effect(np.random.default_rng(0))
+    far = (study.table.w == 0) & (study.table.x6 > 0)
+    fit, voice = fitted(study.with_columns(x5=study.table.x5 + 8 * far))
+    assert "among the treated" in sentences.headline(fit, voice)
+    assert "extrapolation" in sentences.headline(*fitted(flaws.poor_overlap(np.random.default_rng(0))))
+
+
+def test_a_download_keeps_formulas_as_text_and_numbers_as_numbers():
+    table = pd.DataFrame({"=name": ["=1+1", "@x", "plain"], "effect": [-1.5, 2, 3]})
+    assert as_csv(table).decode("utf-8-sig").split() == ["'=name,effect", "'=1+1,-1.5", "'@x,2", "plain,3"]
