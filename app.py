@@ -4,7 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from pages.common import shell
-from pages.common.visitors import VisitorCookie, read_only
+from pages.common.visitors import SameOrigin, VisitorCookie, read_only
 
 PAGES = ("Data", "Design", "Effects", "Subgroups", "Checks", "SUTVA", "Targeting", "Share")
 
@@ -19,4 +19,4 @@ def main() -> None:
     shell.show(st.navigation(pages))
 
 
-app = st.App(main, lifespan=shell.lifespan, middleware=[Middleware(VisitorCookie)])
+app = st.App(main, lifespan=shell.lifespan, middleware=[Middleware(SameOrigin), Middleware(VisitorCookie)])

@@ -7,6 +7,8 @@ from functools import cache
 from typing import Generic, TypeVar
 
 from ice_core.estimation import estimate
+from ice_core.report.verdicts import verdicts
+from ice_core.report.voice import Voice
 from ice_core.simulation.village import COVARIATES, village_study
 from ice_core.work import Work
 
@@ -45,6 +47,7 @@ def warm_up() -> threading.Thread:
 
     def small_run() -> None:
         fit = estimate(village_study(subdistricts=20), "invited", "attendance", COVARIATES, draws=100, threads=1)
+        verdicts(fit, Voice.of(fit))
         fit.with_rho(0.5).units()
 
     thread = threading.Thread(target=small_run, name="ice-warm-up", daemon=True)

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import streamlit as st
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -48,6 +48,20 @@ class VisitorCookie:
 
         new = scope["type"] == "http" and not _issued_here(HTTPConnection(scope).cookies.get(COOKIE))
         await self.app(scope, receive, with_cookie if new else send)
+
+
+class SameOrigin:
+    """Turns away sockets opened by other sites. Streamlit would too, but only after looking up its public address."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = HTTPConnection(scope).headers if scope["type"] == "websocket" else Headers()
+        if "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host"):
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await self.app(scope, receive, send)
 
 
 class Store:
