@@ -13,7 +13,7 @@ from ice_core.jobs import Job, warm_up
 from ice_core.work import Work
 from pages.common.display import explain, literal
 from pages.common.visitors import workspace
-from pages.common.workspace import Request, Result
+from pages.common.workspace import Memo, Request, Result
 
 Value = TypeVar("Value")
 PATIENCE = 0.6  # Seconds for which work is simply waited for, before a progress bar appears.
@@ -21,6 +21,7 @@ UNEXPECTED = (
     "Something went wrong inside ICE Explorer. Your data, choices and earlier results are unchanged. "
     "The terminal that started it has the details."
 )
+_SHARED = Memo()
 
 
 def failure_of(job: Job[Any]) -> str | None:
@@ -88,10 +89,19 @@ def follow_run() -> None:
 def worked_out(result: Result, key: Hashable, title: str, task: Callable[[Work], Value]) -> Value | None:
     """An answer about a result, kept with it. None while it is under way, or if it was stopped or refused."""
     seed = result.fit.method.seed
-    job = result.memo.get_or(key, lambda: Job(title, lambda work: task(replace(work, seed=seed))))
+    return awaited(result.memo, key, title, lambda work: task(replace(work, seed=seed)))
+
+
+def for_everyone(key: Hashable, title: str, task: Callable[[Work], Value]) -> Value | None:
+    """An answer that holds no one's data, worked out once for all visitors."""
+    return awaited(_SHARED, key, title, task)
+
+
+def awaited(memo: Memo, key: Hashable, title: str, task: Callable[[Work], Value]) -> Value | None:
+    job = memo.get_or(key, lambda: Job(title, task))
     if job.cancelled:
         st.info(literal(f"{title}: cancelled."))
-        st.button("Start again", key=f"again {id(job)}", on_click=result.memo.pop, args=(key, None))
+        st.button("Start again", key=f"again {id(job)}", on_click=memo.pop, args=(key, None))
     elif not job.finished(PATIENCE):
         progress(job)
     elif (failure := failure_of(job)) is not None:

@@ -123,16 +123,18 @@ def examples() -> None:
 
 
 def _open_example(example: Example, analysis: Analysis) -> None:
-    space, table = workspace(), example.table()
+    table = example.table()
     data = Data(example.title, table, table, example.about, source=example.key, came_from=Origin(example=example.key))
+    choices = {"better": BETTER[analysis.higher_is_better], "id": example.id_column, "versions": analysis.versions}
+    open_and_run(data, analysis.roles, Method(), choices)
+
+
+def open_and_run(data: Data, roles: Roles, method: Method, choices: dict[str, Any]) -> None:
+    """Load data whose analysis is already known, fill in the Design page to match, and run it."""
+    space = workspace()
     space.load(data)
-    space.choices = choices_for(analysis.roles) | {
-        "better": BETTER[analysis.higher_is_better],
-        "id": example.id_column,
-        "versions": analysis.versions,
-    }
-    space.reading = None
-    start_run(Request(data.key, analysis.roles, Method()))
+    space.choices, space.reading = choices_for(roles) | _method_choices(data, method) | choices, None
+    start_run(Request(data.key, roles, method))
 
 
 def reopen(saved: saving.Saved, file_name: str) -> None:

@@ -99,6 +99,7 @@ class Workspace:
     running: Job[Result] | None = None
     reading: tuple[Upload, Job[Data | Saved]] | None = None
     failure: str | None = None
+    memo: Memo = field(default_factory=Memo)  # Work that belongs to no table or result.
 
     @property
     def result(self) -> Result | None:
