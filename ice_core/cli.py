@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ice_core.errors import InputError
 from ice_core.report import command, saving
+from ice_core.simulation.lab import command as lab_command
 
 STUDY_VARIABLE = "ICE_EXPLORER_STUDY"  # Tells the dashboard which study file to show, read-only.
 REFUSED, INTERRUPTED = 1, 130  # argparse itself exits with 2.
@@ -41,6 +42,9 @@ def _parser() -> argparse.ArgumentParser:
     running = commands.add_parser("run", help="analyse a file and write the brief, tables and study file")
     command.add_options(running)
     running.set_defaults(action=command.run)
+    simulating = commands.add_parser("simulate", help="run the paper's simulation study, or a slice of it")
+    lab_command.add_options(simulating)
+    simulating.set_defaults(action=lab_command.run)
     return parser
 
 

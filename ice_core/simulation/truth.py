@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ice_core.arrays import Bools, Floats, Ints
+from ice_core.settings import Roles
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,10 @@ class Simulated:
     expected: Floats  # For units with the same covariates.
     weight: Floats | None = None  # What each row counts for in the average.
     uptake: Floats | None = None  # How far an instrument moves each unit's treatment.
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(**self.keywords | {"covariates": tuple(self.keywords["covariates"])})
 
     @property
     def average(self) -> float:
