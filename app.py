@@ -5,7 +5,8 @@ from starlette.middleware import Middleware
 from streamlit.navigation.page import StreamlitPage
 
 from pages.common import shell
-from pages.common.visitors import SameOrigin, VisitorCookie, read_only
+from pages.common.access import Door
+from pages.common.visitors import read_only
 
 PAGES = ("Data", "Design", "Effects", "Subgroups", "Checks", "SUTVA", "Targeting", "Share")
 TEACHING = ("Learn", "Simulation lab")
@@ -22,4 +23,4 @@ def main() -> None:
     shell.show(st.navigation([page(title) for title in PAGES + TEACHING], expanded=True))
 
 
-app = st.App(main, lifespan=shell.lifespan, middleware=[Middleware(SameOrigin), Middleware(VisitorCookie)])
+app = st.App(main, lifespan=shell.lifespan, middleware=[Middleware(Door)])

@@ -19,10 +19,13 @@ def options(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def publish(section: str, command: str, rows: Sequence[Row], *, quick: bool, peers: Sequence[str] = ()) -> None:
+def publish(
+    section: str, command: str, rows: Sequence[Row], *, quick: bool, peers: Sequence[str] = (), note: str = ""
+) -> None:
     """`command` is what follows `python -m benchmarks.`; `peers` are the packages whose versions matter."""
     command += " --quick" if quick else ""
-    text = f"{markdown(rows)}\n\n`python -m benchmarks.{command}` on {hardware()}; {software(peers)}.\n"
+    source = f"`python -m benchmarks.{command}` on {hardware()}; {software(peers)}."
+    text = "\n\n".join(filter(None, (markdown(rows), note, source))) + "\n"
     print(text, flush=True)
     if not quick:
         PAGE.write_text(with_section(PAGE.read_text("utf-8"), section, text), "utf-8")

@@ -1,24 +1,17 @@
 """The `ice-explorer` command."""
 
 import argparse
-import os
-import runpy
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ice_core import serving
 from ice_core.errors import InputError
+from ice_core.hosting import HOSTING
 from ice_core.report import command, saving
 from ice_core.simulation.lab import command as lab_command
 
-STUDY_VARIABLE = "ICE_EXPLORER_STUDY"  # Tells the dashboard which study file to show, read-only.
 REFUSED, INTERRUPTED = 1, 130  # argparse itself exits with 2.
-
-
-def app_path() -> Path:
-    """An installed wheel carries the dashboard inside the package; a checkout has it beside it."""
-    package = Path(__file__).resolve().parent
-    return next(path for path in (package / "_dashboard" / "app.py", package.parent / "app.py") if path.exists())
 
 
 def _port(text: str) -> int:
@@ -34,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
     server.add_argument("--no-browser", action="store_true", help="do not open a browser")
     about = "With no command, open the ICE Explorer dashboard on this machine."
     parser = argparse.ArgumentParser(prog="ice-explorer", description=about, parents=[server])
-    parser.set_defaults(action=_serve)
+    parser.set_defaults(action=serving.for_one)
     commands = parser.add_subparsers(title="commands")
     opening = commands.add_parser("open", parents=[server], help="show a saved study, read-only")
     opening.add_argument("study", metavar="STUDY", type=Path, help=f"a {saving.EXTENSION} file")
@@ -45,20 +38,16 @@ def _parser() -> argparse.ArgumentParser:
     simulating = commands.add_parser("simulate", help="run the paper's simulation study, or a slice of it")
     lab_command.add_options(simulating)
     simulating.set_defaults(action=lab_command.run)
+    sharing = commands.add_parser("serve", parents=[server], help="serve the dashboard to a class, or as a demo")
+    serving.add_class_options(sharing)
+    sharing.set_defaults(action=serving.for_many)
     return parser
-
-
-def _serve(options: argparse.Namespace) -> None:
-    sys.argv = ["streamlit", "run", str(app_path())]
-    sys.argv += ["--server.port", str(options.port)] if "port" in options else []
-    sys.argv += ["--server.headless", "true"] if "no_browser" in options else []
-    runpy.run_module("streamlit", run_name="__main__")
 
 
 def _open(options: argparse.Namespace) -> None:
     saving.load(options.study)  # A refusal belongs here, before a browser opens.
-    os.environ[STUDY_VARIABLE] = str(options.study.resolve())
-    _serve(options)
+    HOSTING.study = options.study.resolve()
+    serving.for_one(options)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -20,6 +20,10 @@ class Question(InputError):
         self.prompt, self.keyword, self.choices = prompt, keyword, dict(choices)
 
 
+class Busy(InputError):
+    """A refusal for want of room on a shared server. The same request may succeed later."""
+
+
 class StudyWarning(UserWarning):
     """A suspicion about the data that does not stop the analysis."""
 

@@ -1,44 +1,78 @@
 """Long work in the background, with progress that can be read and a way to stop it."""
 
+import os
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
 from functools import cache
 from typing import Generic, TypeVar
 
+from ice_core.errors import Cancelled
 from ice_core.estimation import estimate
+from ice_core.hosting import HOSTING
 from ice_core.report.verdicts import verdicts
 from ice_core.report.voice import Voice
 from ice_core.simulation.village import COVARIATES, village_study
+from ice_core.turns import Queue, Turn
 from ice_core.work import Work
 
 Value = TypeVar("Value")
-_POOL = ThreadPoolExecutor(3, thread_name_prefix="ice-job")
+
+
+@cache
+def _queue() -> Queue:
+    return Queue(most_long=1 if HOSTING.shared else 2)
 
 
 class Job(Generic[Value]):
-    def __init__(self, title: str, task: Callable[[Work], Value]) -> None:
-        self.title, self.fraction, self.label = title, 0.0, "Waiting for its turn"
-        self._stop = threading.Event()
-        self.future: Future[Value] = _POOL.submit(self._run, task)
+    """Several visitors may wait for one job. It stops when the last of them cancels."""
 
-    def _run(self, task: Callable[[Work], Value]) -> Value:
-        work = Work(progress=self._hear, cancel=self._stop.is_set)
-        work.report(0)
-        return task(work)
+    def __init__(self, title: str, task: Callable[[Work], Value], owner: Hashable, *, large: bool = False) -> None:
+        self.title, self.fraction, self.label, self.stopped = title, 0.0, "Starting", False
+        self.future: Future[Value] = Future()
+        self._task: Callable[[Work], Value] | None = task
+        self._wanted = {owner: True}
+        self._turn = Turn(self._run, owner, large)
+        _queue().add(self._turn)
+
+    def _run(self) -> None:
+        task, self._task = self._task, None  # It may hold a whole table, and the job outlives it.
+        assert task is not None
+        threads = max((os.cpu_count() or 1) // 2, 1) if HOSTING.shared else None
+        try:
+            work = Work(threads=threads, progress=self._hear, cancel=lambda: self.stopped)
+            work.check()
+            self.future.set_result(task(work))
+        except Exception as error:
+            self.future.set_exception(error)
 
     def _hear(self, fraction: float, label: str) -> None:
         self.fraction, self.label = max(self.fraction, min(fraction, 1.0)), label
 
-    def cancel(self) -> None:
-        self._stop.set()
-
     @property
-    def cancelled(self) -> bool:
-        return self._stop.is_set()
+    def place(self) -> int | None:
+        return _queue().place(self._turn)
+
+    def join(self, visitor: Hashable) -> None:
+        self._wanted[visitor] = True
+
+    def cancel(self, visitor: Hashable) -> None:
+        self._wanted[visitor] = False
+        if not any(list(self._wanted.values())) and not self.finished():
+            self.stopped = True
+            if _queue().withdraw(self._turn):
+                self._task = None
+                self.future.set_exception(Cancelled())
+
+    def cancelled_by(self, visitor: Hashable) -> bool:
+        return not self._wanted.get(visitor, True)
 
     def finished(self, patience: float = 0) -> bool:
         return bool(wait([self.future], patience).done)
+
+    def value(self) -> Value | None:
+        """None unless it has succeeded."""
+        return self.future.result() if self.future.done() and self.future.exception() is None else None
 
 
 @cache

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ice_core.report.tables import column_summary
-from pages.common import display, loading
+from pages.common import display, example_cards, loading
 from pages.common.preparing import steps_form
 from pages.common.visitors import workspace
 
@@ -11,10 +11,10 @@ PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
 
 data = workspace().data
 st.title("Data" if data else "What did the treatment do for each individual?", anchor=False)
-loading.uploader()
+loading.study_uploader()
 if data is None:
     st.markdown("**Or start from an example.** One click gives a finished analysis.")
-    loading.examples()
+    example_cards.cards()
     st.stop()
 
 table = data.table
@@ -31,4 +31,4 @@ with columns:
 with st.expander("Prepare the data: filter, recode, transform", expanded=bool(data.steps)), display.refusals():
     steps_form(data)
 with st.expander("Examples"):
-    loading.examples()
+    example_cards.cards()

@@ -8,7 +8,7 @@ import streamlit as st
 from ice_core.report import exports, folder, saving
 from ice_core.report.brief import render
 from ice_core.report.charts import charts
-from ice_core.report.context import Context, Grouping, Origin
+from ice_core.report.context import Context, Grouping
 from ice_core.report.disclosure import LEAST_UNITS
 from ice_core.report.findings import find
 from ice_core.report.groupings import Group, all_groups, describe
@@ -36,10 +36,8 @@ def offer(label: str, name: str, content: Callable[[], bytes | str], *, primary:
 
 def chosen_subgroups(result: Result) -> tuple[Grouping, ...]:
     """Among those that came with the study file, and those that the user has looked at since."""
-    asked = [(key[1], job) for key, job in result.memo.items() if isinstance(key, tuple) and key[0] == "groups"]
-    seen = [splits for splits, job in asked if splits and job.finished() and job.future.exception() is None]
-    known: dict[str, Grouping] = result.memo.get_or("groupings", dict)
-    known |= {describe(result.fit.study.table, grouping): grouping for grouping in (*result.subgroups, *seen)}
+    seen = result.seen_groups
+    known = {describe(result.fit.study.table, grouping): grouping for grouping in (*result.subgroups, *seen)}
     usual = [name for name, grouping in known.items() if grouping in (result.subgroups or seen[-1:])]
     hint = "None" if known else "Build some on the Subgroups page first"
     return tuple(
@@ -55,8 +53,7 @@ def context_form(result: Result) -> Context:
     with right:
         notes = kept(st.text_area, "Notes for the reader", "brief notes", "", height=152, placeholder="Optional")
     choices = {name: value for name, value in workspace().choices.items() if is_savable(value)}
-    origin = result.origin or Origin(result.data_name)
-    spoken = Context(origin, title, notes, result.higher_is_better, result.id_column, subgroups)
+    spoken = Context(result.origin, title, notes, result.higher_is_better, result.id_column, subgroups)
     return replace(spoken, choices=choices | {REQUESTED: result.request.method})
 
 

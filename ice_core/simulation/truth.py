@@ -24,7 +24,8 @@ class Simulated:
 
     @property
     def roles(self) -> Roles:
-        return Roles(**self.keywords | {"covariates": tuple(self.keywords["covariates"])})
+        roles = Roles(**self.keywords)
+        return replace(roles, covariates=tuple(roles.covariates))
 
     @property
     def average(self) -> float:

@@ -1,6 +1,7 @@
 """A hundred trials, each analysed twice. Pools that share donors share their error, which the paper's sampler omits."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import plotly.graph_objects as go
@@ -40,7 +41,7 @@ def simulate(rng: np.random.Generator) -> Simulated:
 
 
 def measure(_: Settings, work: Work) -> Intervals:
-    ends = {(sampler, target): np.empty((TRIALS, 2)) for sampler in SAMPLERS for target in TARGETS}
+    ends: dict[tuple[str, str], Floats] = {pair: np.empty((TRIALS, 2)) for pair in product(SAMPLERS, TARGETS)}
     for trial in range(TRIALS):
         work.stage(trial / TRIALS, 1, f"Trial {trial + 1} of {TRIALS}")
         study = simulate(work.rng("shared donors", trial))

@@ -130,7 +130,7 @@ LESSON = Lesson(
             "adds in the trial.",
         ),
     ),
-    source=f"Simulated data: {PUPILS} pupils in groups of {GROUP}, each with an even chance of a place. {course.LINEAR}",
+    source=f"Simulated data: {PUPILS} pupils in groups of {GROUP}, with places given by coin toss. {course.LINEAR}",
     measure=measure,
     stage=stage,
 )

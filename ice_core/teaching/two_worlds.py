@@ -115,7 +115,7 @@ def stage(gap: float, settings: Settings) -> Scene:
         f"The treated averaged {_short(SEEN[WAS_TREATED].mean())} and the others {_short(SEEN[~WAS_TREATED].mean())}, "
         f"so the estimated average effect is {_short(gap)}.",
         (_with_effects(chart, world),),
-        f"This world has {tally}. {average}. The data, and their estimate of {_short(gap)}, are the same in all worlds.",
+        f"This world has {tally}. {average}. The data and their estimate of {_short(gap)} are the same in all worlds.",
     )
 
 

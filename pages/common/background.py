@@ -3,17 +3,22 @@
 import logging
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from ice_core.errors import InputError
 from ice_core.estimation import run
+from ice_core.fit import Fit
+from ice_core.footprint import run_bytes
+from ice_core.hosting import HOSTING, MEGABYTE
 from ice_core.jobs import Job, warm_up
 from ice_core.work import Work
 from pages.common.display import explain, literal
-from pages.common.visitors import workspace
-from pages.common.workspace import Memo, Request, Result
+from pages.common.memo import Memo
+from pages.common.visitors import STORE, workspace
+from pages.common.workspace import Data, Request, Result, Run
 
 Value = TypeVar("Value")
 PATIENCE = 0.6  # Seconds for which work is simply waited for, before a progress bar appears.
@@ -21,7 +26,8 @@ UNEXPECTED = (
     "Something went wrong inside ICE Explorer. Your data, choices and earlier results are unchanged. "
     "The terminal that started it has the details."
 )
-_SHARED = Memo()
+LARGE_ROWS, LARGE_BYTES = 50_000, 130 * MEGABYTE
+_SHARED, _EXAMPLE_RUNS = Memo(shared=True), Memo(shared=True)
 
 
 def failure_of(job: Job[Any]) -> str | None:
@@ -36,16 +42,41 @@ def failure_of(job: Job[Any]) -> str | None:
     )
 
 
-@st.fragment(run_every=0.3)
+@st.fragment(run_every=1.0 if HOSTING.shared else 0.3)
 def progress(job: Job[Any]) -> None:
-    if job.finished() or job.cancelled:
+    visitor = workspace().visitor
+    if job.finished() or job.cancelled_by(visitor):
         st.rerun()
     label = "Preparing for first use, which takes some seconds once" if warm_up().is_alive() else job.label
+    if (place := job.place) is not None:
+        label = f"Waiting: number {place} in the queue"
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.progress(job.fraction, literal(f"{job.title}. {label}"))
         if st.button("Cancel", key=f"cancel {id(job)}"):
-            job.cancel()
+            job.cancel(visitor)
             st.rerun()
+
+
+def _joined(memo: Memo, key: Hashable, visitor: Hashable, start: Callable[[], Job[Value]]) -> Job[Value]:
+    """The job that answers this key, started afresh if those who wanted it earlier have stopped it."""
+    if (job := memo.get_or(key, start)).stopped:
+        memo.forget(key)
+        job = memo.get_or(key, start)
+    job.join(visitor)
+    return job
+
+
+def run_job(data: Data, request: Request, visitor: Hashable) -> Job[tuple[Fit, Memo]]:
+    """A fit, with a place for its answers. On an example, everyone with the same settings gets the same."""
+
+    def task(work: Work) -> tuple[Fit, Memo]:
+        return run(data.table, request.roles, request.method, work), Memo()
+
+    def start() -> Job[tuple[Fit, Memo]]:
+        large = run_bytes(data.table, request.roles, request.method) > LARGE_BYTES
+        return Job("Running the analysis", task, visitor, large=large)
+
+    return _joined(_EXAMPLE_RUNS, request, visitor, start) if data.shared else start()
 
 
 def start_run(request: Request) -> None:
@@ -54,42 +85,50 @@ def start_run(request: Request) -> None:
     data, space.failure, space.request = space.data, None, request
     assert data is not None
     space.stop()
-    known = next((result for result in space.results if result.request == request), None)
-    better, id_column = space.higher_is_better, space.choices.get("id")
-    if known is not None:
-        known.higher_is_better, known.id_column = better, id_column
-        space.show(known)
-        st.switch_page("pages/effects.py")
-
-    def task(work: Work) -> Result:
-        return Result(request, data.name, run(data.table, request.roles, request.method, work), better, id_column)
-
-    space.running = Job("Running the analysis", task)
-    space.running.finished(PATIENCE)
+    if (known := next((result for result in space.results if result.request == request), None)) is not None:
+        _show(known)
+    ready = data.shared and request in _EXAMPLE_RUNS
+    needs = 0 if ready else run_bytes(data.table, request.roles, request.method)
+    STORE.make_room(space, needs, "This run")
+    space.running = Run(run_job(data, request, space.visitor), request, data, needs)
+    if space.running.job.finished(PATIENCE):
+        follow_run()
     st.rerun()
+
+
+def _show(result: Result) -> None:
+    space = workspace()
+    result.higher_is_better, result.id_column = space.higher_is_better, space.choices.get("id")
+    space.show(result)
+    st.switch_page("pages/effects.py")
 
 
 def follow_run() -> None:
     """On every page: the run's progress, and then its result or why it failed."""
     space = workspace()
-    if (job := space.running) is None:
+    if (running := space.running) is None:
         return
-    if job.cancelled:
+    job, data = running.job, running.data
+    if job.cancelled_by(space.visitor):
         space.running = None
         st.toast("The run was cancelled. Nothing has changed.")
     elif not job.finished():
         progress(job)
     else:
         space.running, space.failure = None, failure_of(job)
-        if space.failure is None:
-            space.show(job.future.result())
-        st.switch_page("pages/design.py" if space.failure else "pages/effects.py")
+        if space.failure is not None:
+            st.switch_page("pages/design.py")
+        fit, memo = job.future.result()
+        _show(Result(running.request, data.name, fit, memo=memo, origin=data.origin, shared=data.shared))
 
 
-def worked_out(result: Result, key: Hashable, title: str, task: Callable[[Work], Value]) -> Value | None:
-    """An answer about a result, kept with it. None while it is under way, or if it was stopped or refused."""
-    seed = result.fit.method.seed
-    return awaited(result.memo, key, title, lambda work: task(replace(work, seed=seed)))
+def worked_out(
+    result: Result, key: Hashable, title: str, task: Callable[[Work], Value], *, own: bool = False
+) -> Value | None:
+    """An answer about a result, kept with it. `own` is for one that rests on the visitor's upload."""
+    seed, large = result.fit.method.seed, HOSTING.shared and len(result.fit.study) > LARGE_ROWS
+    memo = result.own if own else result.memo
+    return awaited(memo, key, title, lambda work: task(replace(work, seed=seed)), large=large)
 
 
 def for_everyone(key: Hashable, title: str, task: Callable[[Work], Value]) -> Value | None:
@@ -97,12 +136,16 @@ def for_everyone(key: Hashable, title: str, task: Callable[[Work], Value]) -> Va
     return awaited(_SHARED, key, title, task)
 
 
-def awaited(memo: Memo, key: Hashable, title: str, task: Callable[[Work], Value]) -> Value | None:
-    job = memo.get_or(key, lambda: Job(title, task))
-    if job.cancelled:
+def awaited(
+    memo: Memo, key: Hashable, title: str, task: Callable[[Work], Value], *, large: bool = False
+) -> Value | None:
+    """None while it is under way, or if it was stopped or refused. `large` work waits in a line of its own."""
+    visitor = workspace().visitor
+    start = partial(Job, title, task, visitor, large=large)
+    if (job := memo.get_or(key, start)).cancelled_by(visitor):
         st.info(literal(f"{title}: cancelled."))
-        st.button("Start again", key=f"again {id(job)}", on_click=memo.pop, args=(key, None))
-    elif not job.finished(PATIENCE):
+        st.button("Start again", key=f"again {id(job)}", on_click=job.join, args=(visitor,))
+    elif not (job := _joined(memo, key, visitor, start)).finished(PATIENCE):
         progress(job)
     elif (failure := failure_of(job)) is not None:
         st.error(literal(failure))

@@ -7,7 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from ice_core.data.columns import column_name
-from pages.common.visitors import workspace
+from ice_core.hosting import HOSTING
+from pages.common.display import refusals
+from pages.common.visitors import STORE, workspace
 from pages.common.workspace import Upload
 
 
@@ -48,15 +50,23 @@ def several(label: str, name: str, among: Sequence[Any], default: Sequence[Any] 
     return _bound(st.multiselect, label, name, values, options=list(dict.fromkeys([*among, *values])), **options)
 
 
+def uploader(label: str, key: str, receive: Callable[[Upload], object], hint: str | None = None) -> None:
+    """Every upload comes through here."""
+    if not HOSTING.uploads:
+        st.info("This is a demonstration, so uploads are off. To use your own data, install ICE Explorer.")
+        return
+    arrived = f"{key} arrived"
+    file = st.file_uploader(label, key=key, on_change=st.session_state.update, args=({arrived: True},), help=hint)
+    if st.session_state.pop(arrived, False) and file is not None:
+        with refusals():
+            STORE.make_room(workspace(), 2 * file.size, f"'{file.name}'")
+            receive(Upload(file.name, file.getvalue()))
+
+
 def kept_upload(label: str, name: str) -> Upload | None:
     """The last file given. The uploader itself empties whenever its page is left."""
-    choices, key = workspace().choices, f"{name} uploader"
-
-    def received() -> None:
-        if (file := st.session_state[key]) is not None:
-            choices[name] = Upload(file.name, file.getvalue())
-
-    st.file_uploader(label, key=key, on_change=received)
+    choices = workspace().choices
+    uploader(label, f"{name} uploader", lambda upload: choices.update({name: upload}))
     return choices.get(name)
 
 

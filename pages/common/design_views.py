@@ -138,7 +138,11 @@ def new_units(units: Units) -> None:
 
     if (
         rows := worked_out(
-            units.result, ("new", upload.name, hash(upload.content)), f"Predicting for {upload.name}", task
+            units.result,
+            ("new", upload.serial, units.result.id_column),
+            f"Predicting for {upload.name}",
+            task,
+            own=True,
         )
     ) is None:
         return

@@ -75,7 +75,10 @@ def group_effects(result: Result, splits: tuple[Split, ...], *, compliers: bool)
         estimates = {name: average(masks[name]) for name, _ in work.split(list(masks))}
         return estimates, {name: int((mask & used).sum()) for name, mask in masks.items()}, average()
 
-    return worked_out(result, ("groups", splits, compliers), "Averaging the groups", task)
+    groups = worked_out(result, ("groups", splits, compliers), "Averaging the groups", task)
+    if groups is not None and splits:
+        result.seen_groups = [*(seen for seen in result.seen_groups[-30:] if seen != splits), splits]
+    return groups
 
 
 def show_groups(groups: Groups, voice: Voice) -> None:

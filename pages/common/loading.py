@@ -1,4 +1,4 @@
-"""The Data page's ways in: an upload, with the reader's questions and assumptions, an example, or a saved study."""
+"""The Data page's ways in: an upload, with the reader's questions and assumptions, or a saved study."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,7 +9,6 @@ import streamlit as st
 from ice_core.data.columns import categories, spelling
 from ice_core.data.reading import EXTENSIONS, read_file
 from ice_core.errors import InputError, Question
-from ice_core.examples import EXAMPLES, Analysis, Example
 from ice_core.jobs import Job
 from ice_core.matching.matcher import WITH_POOL_SIZE
 from ice_core.report import saving
@@ -17,35 +16,37 @@ from ice_core.report.context import Origin
 from ice_core.report.tables import row_names
 from ice_core.settings import Matching, Method, Roles
 from pages.common.background import PATIENCE, failure_of, progress, start_run
-from pages.common.display import aside, literal, say
+from pages.common.choices import uploader
+from pages.common.display import literal, refusals, say
+from pages.common.memo import size_of
 from pages.common.method_form import POOLS
 from pages.common.roles_form import choices_for
-from pages.common.visitors import workspace
+from pages.common.visitors import STORE, workspace
 from pages.common.workspace import Data, Request, Result, Upload
 
 BETTER = {True: "Higher", False: "Lower", None: "Neither"}
 REQUESTED = "requested method"  # Among the saved choices, since a run may settle what the form left open.
 
 
-def uploader() -> None:
-    def received() -> None:
-        if (file := st.session_state["upload"]) is not None:
-            _start_reading(Upload(file.name, file.getvalue()))
-
+def study_uploader() -> None:
     label = "Upload a study, one row a unit: CSV, Excel, Stata, SPSS, SAS, R or Parquet. Or reopen a saved .ice file"
-    st.file_uploader(label, key="upload", on_change=received, help=f"Extensions: {', '.join(EXTENSIONS)}.")
+    uploader(label, "upload", _start_reading, f"Extensions: {', '.join(EXTENSIONS)}.")
     _follow_reading()
 
 
 def _start_reading(upload: Upload) -> None:
-    earlier = workspace().data
+    space = workspace()
+    earlier = space.data
     # The same file read another way keeps its preparation, if that still applies.
     steps = earlier.steps if earlier and earlier.upload and earlier.upload.content is upload.content else ()
 
     def task(_: object) -> Data | saving.Saved:
         if upload.name.lower().endswith(saving.EXTENSION):
-            return saving.open_study(upload.content, f"'{upload.name}'")
+            saved = saving.open_study(upload.content, f"'{upload.name}'")
+            STORE.make_room(space, size_of((saved.fit, saved.fit.study.table)), f"'{upload.name}'")
+            return saved
         reading = read_file(upload.content, upload.name, **upload.keywords)
+        STORE.make_room(space, size_of(reading.table), f"'{upload.name}'")
         origin = Origin(file=upload.name, reading=upload.keywords)
         data = Data(upload.name, reading.table, reading.table, upload=upload, assumed=reading.assumed, came_from=origin)
         try:
@@ -53,12 +54,15 @@ def _start_reading(upload: Upload) -> None:
         except InputError:
             return replace(data, about="The earlier preparation steps do not fit this table, and were removed.")
 
-    workspace().reading = upload, Job(f"Reading {upload.name}", task)
+    if space.reading is not None:
+        space.reading[1].cancel(space.visitor)
+    space.reading = upload, Job(f"Reading {upload.name}", task, space.visitor)
 
 
 def _answer(upload: Upload, keyword: str, value: object) -> None:
     # Another sheet is another table, to which the earlier answers need not apply.
-    _start_reading(replace(upload, keywords=({} if keyword == "sheet" else upload.keywords) | {keyword: value}))
+    with refusals():
+        _start_reading(replace(upload, keywords=({} if keyword == "sheet" else upload.keywords) | {keyword: value}))
 
 
 def _follow_reading() -> None:
@@ -66,7 +70,7 @@ def _follow_reading() -> None:
     if space.reading is None:
         return
     upload, job = space.reading
-    if job.cancelled:
+    if job.cancelled_by(space.visitor):
         space.reading = None
     elif not job.finished(PATIENCE):
         progress(job)
@@ -111,24 +115,6 @@ def assumptions(data: Data) -> None:
             st.dataframe({"Also": [assumed.sentence for assumed in data.assumed[40:]]})
 
 
-def examples() -> None:
-    for start in range(0, len(EXAMPLES), 3):
-        for example, cell in zip(EXAMPLES[start:], st.columns(3, border=True), strict=False):
-            with cell:
-                st.markdown(f"**{literal(example.title)}**")
-                aside(example.about)
-                for analysis in example.analyses:
-                    if st.button(analysis.question, width="stretch"):
-                        _open_example(example, analysis)
-
-
-def _open_example(example: Example, analysis: Analysis) -> None:
-    table = example.table()
-    data = Data(example.title, table, table, example.about, source=example.key, came_from=Origin(example=example.key))
-    choices = {"better": BETTER[analysis.higher_is_better], "id": example.id_column, "versions": analysis.versions}
-    open_and_run(data, analysis.roles, Method(), choices)
-
-
 def open_and_run(data: Data, roles: Roles, method: Method, choices: dict[str, Any]) -> None:
     """Load data whose analysis is already known, fill in the Design page to match, and run it."""
     space = workspace()
@@ -154,7 +140,9 @@ def reopen(saved: saving.Saved, file_name: str) -> None:
     space.choices |= {} if fit.rho is None else {"rho": float(fit.rho)}
     space.choices.pop("shared subgroups", None)
     spoken = context.higher_is_better, context.id_column
-    space.show(Result(space.request, data.name, fit.with_rho(None), *spoken, subgroups=context.subgroups))
+    space.show(
+        Result(space.request, data.name, fit.with_rho(None), *spoken, origin=data.origin, subgroups=context.subgroups)
+    )
 
 
 def _role_choices(table: pd.DataFrame, roles: Roles) -> dict[str, Any]:

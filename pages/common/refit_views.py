@@ -27,7 +27,9 @@ def badge(finding: Finding) -> str:
 
 
 def _on_request(result: Result, label: str, title: str, task: Callable[[Work], Value]) -> Value | None:
-    return worked_out(result, label, title, task) if label in result.memo or st.button(label) else None
+    if label not in result.own and not st.button(label, on_click=result.own.get_or, args=(label, bool)):
+        return None
+    return worked_out(result, label, title, task)
 
 
 def _conclude(verdict: verdicts.Verdict) -> None:

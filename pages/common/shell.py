@@ -1,18 +1,23 @@
 """What surrounds every page."""
 
 import asyncio
+import gc
 import logging
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from ice_core.hosting import HOSTING
 from ice_core.jobs import warm_up
+from ice_core.report.voice import counted
+from pages.common import example_cards
 from pages.common.background import UNEXPECTED, follow_run
 from pages.common.display import aside, refusals
 from pages.common.loading import reopen
-from pages.common.visitors import KEEP_HOURS, STORE, read_only, shown_study, workspace
+from pages.common.visitors import STORE, read_only, shown_study, workspace
 
 EDITING = ("Data", "Design")
 READ_ONLY = "This study is open read-only. To change it, start ice-explorer and upload the file on the Data page."
@@ -28,9 +33,13 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     async def forget_old_work() -> None:
         while True:
             await asyncio.sleep(10)
-            STORE.tidy()
+            await asyncio.to_thread(STORE.tidy)
+            gc.collect()
 
+    gc.freeze()  # The libraries stay for good, so collections need not walk through them.
     warm_up()
+    if HOSTING.shared:
+        threading.Thread(target=example_cards.prepare, daemon=True).start()
     tidying = asyncio.create_task(forget_old_work())
     yield
     tidying.cancel()
@@ -46,6 +55,16 @@ def _hold_to_saved_study() -> None:
         st.toast(READ_ONLY)
 
 
+def _what_is_kept() -> str:
+    hours, minutes = divmod(HOSTING.keep_minutes, 60)
+    idle = counted(HOSTING.keep_minutes, "idle minute") if minutes else counted(hours, "idle hour")
+    if not HOSTING.uploads:
+        return f"A demonstration, with uploads off. This browser's work is kept for {idle}."
+    if HOSTING.shared:
+        return f"Uploads go to this shared server's memory, where no other visitor sees them, and stay for {idle}."
+    return f"Your data stay on this machine, in memory. This browser's work is kept for {idle}."
+
+
 def show(page: StreamlitPage) -> None:
     st.html(STYLE)
     if read_only():
@@ -57,7 +76,11 @@ def show(page: StreamlitPage) -> None:
             aside(f"{data.name}: {len(data.table):,} rows")
         if read_only():
             aside("A saved study, read-only. Nothing that you do here changes the file.")
-        aside(f"Your data stay on this machine, in memory. This browser's work is kept for {KEEP_HOURS} idle hours.")
+        aside(_what_is_kept())
+        if HOSTING.shared and data is not None and st.button("Forget my work", help="Data, choices and results."):
+            workspace().forget()
+            st.session_state.clear()
+            st.switch_page("pages/data.py")
     with st.container():  # Always there, so that the page does not shift in Streamlit's tree when a run starts.
         follow_run()
     if read_only() and page.title in EDITING:

@@ -31,8 +31,10 @@ def spillovers(result: Result, voice: Voice) -> str | None:
         links = {"links": read_table(upload.content, name=upload.name)} if (upload := asked.get("links")) else {}
         return fit.spillover(**asked | links)
 
-    key = tuple(hash(value.content) if name == "links" else value for name, value in asked.items())
-    if (found := worked_out(result, ("spillover", way, key), "Looking for spillovers", task)) is None:
+    key = tuple(value.serial if name == "links" else value for name, value in asked.items())
+    if (
+        found := worked_out(result, ("spillover", way, key), "Looking for spillovers", task, own="links" in asked)
+    ) is None:
         return None
     slopes = {name: slope for name, slope in (("Controls", found.control), ("Treated", found.treated)) if slope}
     if slopes:

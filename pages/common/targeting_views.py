@@ -13,10 +13,9 @@ from ice_core.report import decisions_figures, decisions_targeting, tables
 from ice_core.report.voice import Voice
 from pages.common import display
 from pages.common.background import worked_out
-from pages.common.choices import kept, labelled, one, several
+from pages.common.choices import kept, kept_upload, labelled, one, several
 from pages.common.unit_views import MOST_ROWS_SHOWN
-from pages.common.visitors import workspace
-from pages.common.workspace import Result, Upload
+from pages.common.workspace import Result
 
 
 def direction(result: Result, voice: Voice) -> bool | None:
@@ -112,23 +111,15 @@ def study_list(result: Result, found: Targeting, voice: Voice) -> None:
 
 
 def new_list(result: Result, found: Targeting, voice: Voice) -> None:
-    choices = workspace().choices
-
-    def received() -> None:
-        if (file := st.session_state["table to rank"]) is not None:
-            choices["units to rank"] = file.file_id, Upload(file.name, file.getvalue())
-
-    st.file_uploader("Upload units to rank, with the covariates in use", key="table to rank", on_change=received)
-    if "units to rank" not in choices:
+    if (upload := kept_upload("Upload units to rank, with the covariates in use", "units to rank")) is None:
         return
-    serial, upload = choices["units to rank"]
 
     def task(_: object) -> tuple[pd.DataFrame, pd.Series]:
         new = read_table(upload.content, name=upload.name)
         return found.ranked(new), new[result.id_column] if result.id_column in new else tables.row_names(new)
 
     display.aside(f"Ranking {upload.name}. The gain above holds for these units only if they resemble the study's.")
-    _show_list(result, found, voice, ("ranked upload", serial), task)
+    _show_list(result, found, voice, ("ranked upload", upload.serial), task)
 
 
 def _show_list(
@@ -138,11 +129,7 @@ def _show_list(
     key: Hashable,
     task: Callable[[object], tuple[pd.DataFrame, pd.Series]],
 ) -> None:
-    # A list is as long as the table, so only the latest is kept.
-    if (last := result.memo.get("latest list")) != (key, found.stakes):
-        result.memo.pop(last, None)
-    result.memo["latest list"] = key, found.stakes
-    if (listed := worked_out(result, (key, found.stakes), "Ranking", task)) is None:
+    if (listed := worked_out(result, (key, found.stakes), "Ranking", task, own=True)) is None:
         return
     ranked, names = listed
 

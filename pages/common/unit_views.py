@@ -52,10 +52,10 @@ def units_of(result: Result, voice: Voice) -> Units:
     choices = workspace().choices
     fixed = choices.get("fix rho") and not result.fit.method.as_published
     fit = result.fit.with_rho(choices.get("rho", 0.5) if fixed else None)
-    # One table a result: at a million rows, one for each position of the slider would fill the memory.
-    if result.memo.get("answers", (-1, None))[0] != fit.rho:
-        result.memo["answers"] = fit.rho, fit.units().join(fit.verdicts().drop(columns="p_positive"))
-    return Units(result, voice, fit, result.memo.get_or("answers", tuple)[1])
+    answers = result.memo.get_or(
+        ("answers", fit.rho), lambda: fit.units().join(fit.verdicts().drop(columns="p_positive"))
+    )
+    return Units(result, voice, fit, answers)
 
 
 def _rho_control(units: Units) -> None:

@@ -1,9 +1,9 @@
 """One visitor's data, choices and results. Nothing here is replaced until its replacement is known to be sound."""
 
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -14,23 +14,11 @@ from ice_core.jobs import Job
 from ice_core.report.context import Grouping, Origin
 from ice_core.report.saving import Saved
 from ice_core.settings import Method, Roles
+from pages.common.memo import Memo, size_of
 
-Value = TypeVar("Value")
 MOST_RESULTS = 6
 MOST_RESULT_ROWS = 2_000_000  # Over all kept results but the latest.
-MOST_ANSWERS = 60
-BYTES_PER_UNIT, BYTES_PER_RESULT = 400, 12_000_000
 _serial = itertools.count()
-
-
-class Memo(dict[Hashable, Any]):
-    """Answers already worked out, of which the most recently used are kept."""
-
-    def get_or(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        self[key] = value = self.pop(key) if key in self else compute()
-        for old in list(self)[:-MOST_ANSWERS]:
-            self.pop(old, None)
-        return value
 
 
 @dataclass(frozen=True)
@@ -38,6 +26,7 @@ class Upload:
     name: str
     content: bytes = field(repr=False)
     keywords: dict[str, Any] = field(default_factory=dict)
+    serial: int = field(default_factory=_serial.__next__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +54,11 @@ class Data:
         )
         return replace(prepared, name=self.name, about=self.about)
 
+    @property
+    def shared(self) -> bool:
+        """Whether this is an example as it ships, and so the same for every visitor."""
+        return self.came_from.example is not None and self.source == self.came_from.example and not self.steps
+
     def with_steps(self, steps: tuple[Step, ...]) -> "Data":
         table, rows_left = prepare(self.raw, steps)
         return replace(self, table=table, steps=steps, rows_left=rows_left, memo=Memo())
@@ -85,9 +79,22 @@ class Result:
     # How the result is spoken of. Changing these refits nothing.
     higher_is_better: bool | None = None
     id_column: Hashable | None = None
-    memo: Memo = field(default_factory=Memo)
-    origin: Origin | None = None  # Of its own table, whatever is loaded later.
+    memo: Memo = field(default_factory=Memo)  # Follows from the fit alone, so others may share it.
+    origin: Origin = field(default_factory=Origin)  # Of its own table, whatever is loaded later.
     subgroups: tuple[Grouping, ...] = ()  # Those that came with a study file.
+    shared: bool = False
+    own: Memo = field(default_factory=Memo)  # What follows from this visitor's uploads and requests.
+    seen_groups: list[Grouping] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A result under way."""
+
+    job: Job[tuple[Fit, Memo]]
+    request: Request
+    data: Data
+    needs: int  # Bytes.
 
 
 @dataclass(eq=False)
@@ -96,10 +103,11 @@ class Workspace:
     choices: dict[str, Any] = field(default_factory=dict)
     request: Request | None = None  # What the Design page last showed, if that was complete.
     results: list[Result] = field(default_factory=list)  # The last is the one shown.
-    running: Job[Result] | None = None
+    running: Run | None = None
     reading: tuple[Upload, Job[Data | Saved]] | None = None
     failure: str | None = None
     memo: Memo = field(default_factory=Memo)  # Work that belongs to no table or result.
+    visitor: int = field(default_factory=_serial.__next__)
 
     @property
     def result(self) -> Result | None:
@@ -116,8 +124,6 @@ class Workspace:
         self.data, self.failure = data, None
 
     def show(self, result: Result) -> None:
-        if result.origin is None and self.data is not None and self.data.key == result.request.data:
-            result.origin = self.data.origin
         kept = [one for one in self.results if one is not result][1 - MOST_RESULTS :]
         while sum(len(one.fit.study.table) for one in kept) > MOST_RESULT_ROWS:
             kept.pop(0)
@@ -125,16 +131,24 @@ class Workspace:
 
     def stop(self) -> None:
         if self.running is not None:
-            self.running.cancel()
+            self.running.job.cancel(self.visitor)
         self.running = None
 
+    def forget(self) -> None:
+        """Let go of everything, also where an open page still holds this workspace."""
+        self.stop()
+        memos = [self.memo, *(memo for result in self.results for memo in (result.memo, result.own))]
+        for job in [job for memo in memos for job in memo.jobs()] + ([self.reading[1]] if self.reading else []):
+            job.cancel(self.visitor)
+        vars(self).update(vars(Workspace()))
+
     def size(self) -> int:
-        """Roughly, in bytes."""
-        tables = {id(result.fit.study.table): result.fit.study.table for result in self.results}
-        origins = (result.origin for result in self.results if result.origin)
-        tables |= {id(origin.raw): origin.raw for origin in origins if origin.raw is not None}
-        tables |= {id(self.data.raw): self.data.raw} if self.data else {}
+        """Roughly, in bytes. What all visitors share is not counted."""
+        own = [result for result in self.results if not result.shared]
+        tables = [result.fit.study.table for result in own] + [result.origin.raw for result in own]
+        tables += [self.data.raw, self.data.table] if self.data and not self.data.shared else []
         uploads = [self.data.upload if self.data else None, self.reading[0] if self.reading else None]
-        cells = sum(table.size for table in tables.values())
-        fits = sum(BYTES_PER_RESULT + BYTES_PER_UNIT * len(result.fit.study) for result in self.results)
-        return 8 * cells + fits + sum(len(upload.content) for upload in uploads if upload)
+        uploads += [value for value in list(self.choices.values()) if isinstance(value, Upload)]
+        held = {id(one): one for one in (*tables, *uploads, *(result.fit for result in own))}
+        memos = [self.memo, *(result.memo for result in own), *(result.own for result in self.results)]
+        return size_of(held) + sum(memo.size() for memo in memos) + (self.running.needs if self.running else 0)

@@ -9,8 +9,8 @@ import zlib
 from collections.abc import Callable
 
 from ice_core.data.reading.records import Content, Job
+from ice_core.hosting import HOSTING, MEGABYTE
 
-MEGABYTE = 2**20
 MAX_BYTES = 500 * MEGABYTE
 MAX_UNPACKED_BYTES = 1000 * MEGABYTE
 MAX_ROWS = 5_000_000
@@ -22,13 +22,13 @@ _UNPACKERS: dict[bytes, Callable] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b
 
 
 def check_bytes(size: int, job: Job) -> None:
-    if size > MAX_BYTES:
-        raise job.refusal(f"is larger than the limit of {MAX_BYTES // MEGABYTE:,} MB. {_REMEDY}")
+    if size > (most := min(MAX_BYTES, HOSTING.upload_bytes)):
+        raise job.refusal(f"is larger than the limit of {most / MEGABYTE:,.0f} MB. {_REMEDY}")
 
 
 def check_unpacked(size: int, job: Job) -> None:
-    if size > MAX_UNPACKED_BYTES:
-        raise job.refusal(f"unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE:,} MB. {_REMEDY}")
+    if size > (most := min(MAX_UNPACKED_BYTES, 2 * HOSTING.upload_bytes)):
+        raise job.refusal(f"unpacks to more than the limit of {most / MEGABYTE:,.0f} MB. {_REMEDY}")
 
 
 def check_shape(rows: int, columns: int, job: Job) -> None:
@@ -40,7 +40,7 @@ def check_shape(rows: int, columns: int, job: Job) -> None:
 
 
 def shape_limits() -> tuple[int, int, int]:
-    return MAX_ROWS, MAX_COLUMNS, MAX_CELLS
+    return MAX_ROWS, MAX_COLUMNS, int(min(MAX_CELLS, HOSTING.upload_bytes / 4))
 
 
 def check_archive(data: Content, job: Job) -> None:

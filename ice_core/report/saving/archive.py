@@ -8,11 +8,16 @@ import zipfile
 
 import numpy as np
 
+from ice_core.hosting import HOSTING
 from ice_core.report.saving.values import Json
 
 MOST_BYTES = 8 * 2**30  # Unpacked, over all members.
 MOST_JSON_BYTES = 256 * 2**20
 MOST_DEFLATED_BYTES = 2**18  # Large arrays of measurements shrink little, and slowly.
+
+
+def most_bytes() -> float:
+    return min(MOST_BYTES, HOSTING.visitor_bytes)
 
 
 class TooLarge(Exception):
@@ -47,14 +52,14 @@ class Writer:
 
     def _add(self, name: str, content: bytes, *, deflate: bool) -> None:
         self.size += len(content)
-        if self.size > MOST_BYTES:  # Never write what could not be opened.
+        if self.size > most_bytes():  # Never write what could not be opened.
             raise TooLarge
         self.archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED)
 
 
 class Reader:
     def __init__(self, archive: zipfile.ZipFile) -> None:
-        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > most_bytes():
             raise TooLarge
         self.archive = archive
 

@@ -53,7 +53,7 @@ def _write(fit: Fit, context: Context, file: BinaryIO) -> None:
 
 
 def _past_limit() -> str:
-    return f"larger than a study file may be ({archive.MOST_BYTES / 2**30:g} GB unpacked)"
+    return f"larger than a study file may be ({archive.most_bytes() / 2**30:.2g} GB unpacked)"
 
 
 def load(source: Source) -> Fit:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ice_core.data.reading import MAX_ROWS
-from ice_core.report.saving.archive import MOST_BYTES, TooLarge
+from ice_core.report.saving.archive import TooLarge, most_bytes
 from ice_core.report.saving.values import Json, Unsavable, pack, unpack
 
 
@@ -38,7 +38,7 @@ def unpack_table(content: bytearray, about: Json) -> pd.DataFrame:
     file = pq.ParquetFile(pa.BufferReader(content))
     sizes = (file.metadata.row_group(k).total_byte_size for k in range(file.num_row_groups))
     rows = file.metadata.num_rows
-    if rows > MAX_ROWS or max(sum(sizes), 8 * rows * file.metadata.num_columns) > MOST_BYTES:
+    if rows > MAX_ROWS or max(sum(sizes), 8 * rows * file.metadata.num_columns) > most_bytes():
         raise TooLarge
     stored, labels = file.read().to_pandas(), _unpack_labels(about["labels"])
     columns = [_unpack_column(stored[str(k)], one) for k, one in enumerate(about["columns"])]
