@@ -4,7 +4,7 @@ import streamlit as st
 
 from ice_core.report import sentences
 from ice_core.report.averages import main_averages
-from pages.common import design_views, display, unit_views
+from pages.common import design_views, display, truth_view, unit_views
 from pages.common.background import worked_out
 from pages.common.choices import view
 from pages.common.results import current
@@ -33,6 +33,7 @@ display.aside(
 )
 
 views = {
+    "Against the truth": None if truth_view.truth_of(result) is None else truth_view.against_truth,
     "Two stages": design_views.two_stages if fit.uptake else None,
     "Dose and response": design_views.dose_response if roles.is_dose else None,
     "Over time": design_views.over_time if roles.is_panel else None,

@@ -11,9 +11,11 @@ from sharing_studies import LINEAR, estimate, people
 import ice_core as ice
 from ice_core import cli
 from ice_core.data.preparation import KeepRows, Log, prepare
+from ice_core.hosting import HOSTING
 from ice_core.report import folder, saving
 from ice_core.report.context import Context, Origin
 from ice_core.report.script import script
+from ice_core.serving import app_path
 
 RUN = "run people.csv --treatment w --outcome y --covariates a b kind --draws 100 --adjustment linear --out results"
 
@@ -90,14 +92,14 @@ def test_refusals_have_a_cause_and_an_exit_code_and_write_nothing(arguments, cod
 
 def test_the_dashboard_starts_with_its_options(monkeypatch):
     monkeypatch.setattr(runpy, "run_module", lambda *given, **keywords: None)
-    monkeypatch.setenv(cli.STUDY_VARIABLE, "")
+    monkeypatch.setattr(HOSTING, "study", None)
     saving.save(estimate(people(), **LINEAR), "study.ice")
     assert (exit_code(""), sys.argv[3:]) == (0, [])
     for arguments in ("--port 8700 --no-browser", "--port 8700 open study.ice --no-browser"):
         assert (exit_code(arguments), sys.argv[3:]) == (0, ["--server.port", "8700", "--server.headless", "true"])
-    assert os.path.samefile(os.environ[cli.STUDY_VARIABLE], "study.ice")
+    assert os.path.samefile(HOSTING.study, "study.ice")
 
 
 def test_the_core_never_imports_streamlit():
     code = "import sys, ice_core.cli; sys.exit('streamlit' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], cwd=cli.app_path().parent).returncode == 0
+    assert subprocess.run([sys.executable, "-c", code], cwd=app_path().parent).returncode == 0

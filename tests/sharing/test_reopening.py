@@ -4,10 +4,11 @@ from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
 import ice_core as ice
-from ice_core import cli
 from ice_core.effects.splits import Split
+from ice_core.hosting import HOSTING
 from ice_core.report import saving
 from ice_core.report.context import Context
+from ice_core.serving import app_path
 
 SETTINGS = {
     "arms": {"treatment": "kind", "treated": ["farm"], "control": ["shop"], "covariates": ["a"], "exact": ["year"]},
@@ -26,10 +27,10 @@ SETTINGS = {
 def opened(tmp_path, monkeypatch):
     def start(fit, context=None):
         saving.save(fit, tmp_path / "study.ice", context)
-        monkeypatch.setenv(cli.STUDY_VARIABLE, str(tmp_path / "study.ice"))
+        monkeypatch.setattr(HOSTING, "study", tmp_path / "study.ice")
         monkeypatch.setattr("pages.common.background.PATIENCE", 60)
         monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)  # As when it is served.
-        (tmp_path / "pages").symlink_to(cli.app_path().with_name("pages"))
+        (tmp_path / "pages").symlink_to(app_path().with_name("pages"))
         (tmp_path / "start.py").write_text("import app\napp.main()\n")
         return AppTest.from_file(tmp_path / "start.py", default_timeout=120).run()
 
@@ -51,7 +52,7 @@ def test_a_read_only_study_shows_its_result_and_offers_no_run(opened):
 def test_the_design_page_shows_the_settings_that_were_saved(opened, monkeypatch, settings):
     fit = estimate(people(), **SETTINGS[settings], **LINEAR)
     app = opened(fit)
-    monkeypatch.setenv(cli.STUDY_VARIABLE, "")
+    monkeypatch.setattr(HOSTING, "study", None)
     app.switch_page("pages/design.py").run()
     request = app.session_state["workspace"].request
     assert (len(app.error), len(app.multiselect) > 0) == (0, True)

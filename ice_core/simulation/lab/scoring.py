@@ -12,7 +12,6 @@ from ice_core.arrays import Floats
 from ice_core.errors import InputError
 from ice_core.fit import Fit
 from ice_core.simulation.lab.grid import Run, Spec
-from ice_core.simulation.truth import Simulated
 from ice_core.work import Work
 
 TARGETS = ("ice", "ate")  # Individual causal effects, and their average.
@@ -34,16 +33,17 @@ def measure(run: Run, work: Work | None = None) -> Row:
     row, study = dict(zip(KEY, key_of(run), strict=True)), run.data()
     try:
         fit = estimation.run(study.table, study.roles, run.method(), work or Work(threads=1))
-        return row | score(fit, study) | {"refusal": ""}
+        return row | score(fit, pd.Series(study.effect)) | {"refusal": ""}
     except InputError as error:
         return row | dict.fromkeys(SCORES, np.nan) | {"refusal": " ".join(str(error).split())}
 
 
-def score(fit: Fit, study: Simulated) -> dict[str, float]:
+def score(fit: Fit, true_effects: pd.Series) -> dict[str, float]:
     units, average = fit.units(), fit.average()
+    truth = true_effects.loc[units.index].to_numpy()
     ends = (units[name].to_numpy() for name in ("effect", "effect_low", "effect_high"))
-    individual = _metrics(study.effect[units.index], _unit_variances(fit), *ends)
-    overall = _metrics(study.average, average.sd**2, average.mean, average.low, average.high)
+    individual = _metrics(truth, _unit_variances(fit), *ends)
+    overall = _metrics(truth.mean(), average.sd**2, average.mean, average.low, average.high)
     return dict(zip(SCORES, (*individual, *overall), strict=True))
 
 
