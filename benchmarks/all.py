@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 BENCHMARKS = ("reading", "published", "accuracy", "coverage", "speed", "checks", "discovery", "sharing")
+BENCHMARKS += ("slides", "classroom", "interfaces")
 
 
 def passes(name: str) -> bool:

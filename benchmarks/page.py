@@ -1,4 +1,4 @@
-"""Print a benchmark's table, and put it in its marked section of docs/performance.md."""
+"""Print a benchmark's table, and put it in its marked section of the docs."""
 
 import argparse
 import os
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+DOCS = Path(__file__).parents[1] / "docs"
 
 Row = dict[str, str]
 
@@ -28,7 +28,8 @@ def publish(
     text = "\n\n".join(filter(None, (markdown(rows), note, source))) + "\n"
     print(text, flush=True)
     if not quick:
-        PAGE.write_text(with_section(PAGE.read_text("utf-8"), section, text), "utf-8")
+        (page,) = (page for page in DOCS.glob("*.md") if f"<!-- {section} -->" in page.read_text("utf-8"))
+        page.write_text(with_section(page.read_text("utf-8"), section, text), "utf-8")
 
 
 def with_section(page: str, section: str, text: str) -> str:

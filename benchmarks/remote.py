@@ -30,7 +30,7 @@ class Answer:
 
     drawn: float
     done: float
-    waited: bool
+    bars: tuple[str, ...]  # The titles of the progress bars that it showed.
 
 
 class Remote:
@@ -43,7 +43,8 @@ class Remote:
         cookies = "; ".join(f"{name}={value}" for name, value in self.http.cookies.items())
         stream = f"ws{address.removeprefix('http')}/_stcore/stream"
         options: dict[str, Any] = {"max_size": None, "proxy": None, "ping_interval": None, "open_timeout": 60}
-        self.socket = connect(stream, additional_headers={"Cookie": cookies}, origin=address, **options)
+        opening = connect(stream, additional_headers={"Cookie": cookies}, origin=address, **options)
+        self.socket = opening.__enter__()  # It stays open for as long as the server does.
         self.shown: dict[tuple[int, ...], tuple[str, Any]] = {}
         self.largest_chart = 0
         self._states: dict[str, WidgetState] = {}
@@ -54,9 +55,12 @@ class Remote:
         return (shown for _, shown in sorted(self.shown.items()) if shown[0] in kinds)
 
     def find(self, label: str) -> tuple[str, Any]:
-        for _, (kind, element) in sorted(self.shown.items()):
-            if getattr(element, "id", "") and label in plain(getattr(element, "label", "")):
-                return kind, element
+        """The control with this label, or else the first whose label holds it."""
+        controls = [shown for _, shown in sorted(self.shown.items()) if getattr(shown[1], "id", "")]
+        for matches in (str.__eq__, str.__contains__):
+            for kind, element in controls:
+                if matches(plain(getattr(element, "label", "")), label):
+                    return kind, element
         raise LookupError(f"Nothing is labelled {label!r}. The page says: {self.text()[:600]}")
 
     def text(self) -> str:
@@ -70,8 +74,8 @@ class Remote:
         self._states, self._page, self._query = {}, "", query
         return self._answer(page_name=page)
 
-    def press(self, label: str, wait: bool = True) -> Answer:
-        return self._answer(WidgetState(id=self.find(label)[1].id, trigger_value=True), wait=wait)
+    def press(self, label: str) -> Answer:
+        return self.change(WidgetState(id=self.find(label)[1].id, trigger_value=True))
 
     def set(self, label: str, value: Any) -> Answer:
         kind, element = self.find(label)
@@ -85,6 +89,8 @@ class Remote:
         return self.change(state)
 
     def change(self, state: WidgetState) -> Answer:
+        if state.trigger_value:
+            return self._answer(state)
         self._states[state.id] = state
         return self._answer()
 
@@ -98,7 +104,7 @@ class Remote:
         state = WidgetState(id=next(self.each("file_uploader"))[1].id)
         state.file_uploader_state_value.uploaded_file_info.add(name=name, file_id=url.file_id, file_urls=url)
         sent, answer = time.perf_counter() - start, self.change(state)
-        return Answer(answer.drawn, sent + answer.done, answer.waited)
+        return Answer(answer.drawn, sent + answer.done, answer.bars)
 
     def download(self, label: str) -> bytes:
         button, asking = self.find(label)[1], BackMsg()
@@ -113,15 +119,16 @@ class Remote:
         response.raise_for_status()
         return response.content
 
-    def _answer(self, *triggers: WidgetState, page_name: str = "", wait: bool = True) -> Answer:
-        start = time.perf_counter()
+    def _answer(self, *triggers: WidgetState, page_name: str = "") -> Answer:
+        start, bars = time.perf_counter(), {}
         self._run(triggers, page_name=page_name)
-        drawn, waited = time.perf_counter() - start, self._polling is not None
-        while wait and self._polling is not None:
+        drawn = time.perf_counter() - start
+        while self._polling is not None:
+            bars |= {plain(bar.text).split(". ")[0]: True for _, bar in self.each("progress")}
             fragment, interval = self._polling
             time.sleep(interval)
             self._run((), fragment_id=fragment, is_auto_rerun=True)
-        return Answer(drawn, time.perf_counter() - start, waited)
+        return Answer(drawn, time.perf_counter() - start, tuple(bars))
 
     def _run(self, triggers: tuple[WidgetState, ...], **how: Any) -> None:
         asking = BackMsg()
@@ -144,7 +151,7 @@ class Remote:
         match message.WhichOneof("type"):
             case "new_session":
                 self._session = message.new_session.initialize.session_id
-                if not message.new_session.fragment_ids_this_run:
+                if not message.metadata.run.fragment_ids:
                     self.shown, self._polling = {}, None
             case "navigation":
                 self._page = message.navigation.page_script_hash

@@ -1,7 +1,8 @@
 """Take the analysis away: a brief, tables, charts, the study file and a script."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
@@ -14,24 +15,20 @@ from ice_core.report.findings import find
 from ice_core.report.groupings import Group, all_groups, describe
 from ice_core.report.saving.values import is_savable
 from ice_core.report.script import script
-from ice_core.report.tables import as_csv
 from ice_core.report.theme import CONFIG
 from ice_core.report.workbook import as_excel
+from ice_core.work import Work
 from pages.common import display
 from pages.common.background import worked_out
 from pages.common.choices import kept, one, several
+from pages.common.downloads import QUICK_ROWS, csv, offer
 from pages.common.loading import REQUESTED
 from pages.common.results import current
 from pages.common.unit_views import Units, units_of
 from pages.common.visitors import workspace
 from pages.common.workspace import Result
 
-SLOW_WORKBOOK_ROWS = 100_000
-
-
-def offer(label: str, name: str, content: Callable[[], bytes | str], *, primary: bool = False) -> None:
-    """`content` runs on the click, where the session is out of reach."""
-    st.download_button(label, content, name, on_click="ignore", type="primary" if primary else "secondary")
+QUICK_WORKBOOK_ROWS = 5000  # The units' draws take about as long.
 
 
 def chosen_subgroups(result: Result) -> tuple[Grouping, ...]:
@@ -63,7 +60,7 @@ def brief_button(units: Units, context: Context) -> None:
         units.result, key, "Preparing the brief", lambda work: find(units.fit, units.voice, context.subgroups, work)
     )
     if found is not None:
-        offer("Download the brief", folder.BRIEF, lambda: render(found, context.title, context.notes), primary=True)
+        offer("Download the brief", folder.BRIEF, lambda _: render(found, context.title, context.notes), primary=True)
     display.aside(
         "One HTML file that opens offline and prints on a few pages. It holds no individual's row, point or name, "
         f"and no group of fewer than {LEAST_UNITS} units."
@@ -71,25 +68,28 @@ def brief_button(units: Units, context: Context) -> None:
 
 
 def table_buttons(units: Units, groups: dict[str, Group], id_column: Hashable | None) -> None:
-    fit, voice = units.fit, units.voice
+    fit, voice, count = units.fit, units.voice, len(units.answers)
+    slow = count > QUICK_WORKBOOK_ROWS
+
+    def workbook(work: Work) -> bytes:
+        return as_excel(exports.sheets(fit, groups, voice, id_column), work)
+
     st.markdown("**Tables and draws**")
     with st.container(horizontal=True):
-        offer("Excel workbook", folder.WORKBOOK, lambda: as_excel(exports.sheets(fit, groups, voice, id_column)))
-        offer(
-            "Individual effects (CSV)", folder.UNITS, lambda: as_csv(exports.individual_effects(fit, voice, id_column))
-        )
-        offer("Averages (CSV)", folder.AVERAGES, lambda: as_csv(exports.average_effects(fit, groups, voice)))
-        offer("Units' draws (Parquet)", folder.UNIT_DRAWS, lambda: exports.unit_draws(fit, id_column))
-        offer("Averages' draws (Parquet)", folder.AVERAGE_DRAWS, lambda: exports.average_draws(fit, groups))
-    slow = " At this size the workbook can take minutes." if len(units.answers) > SLOW_WORKBOOK_ROWS else ""
-    display.aside(f"All but the averages have a row for each individual: keep them as safe as the data.{slow}")
+        offer("Excel workbook", folder.WORKBOOK, workbook, slow=slow)
+        csv("Individual effects (CSV)", folder.UNITS, lambda: exports.individual_effects(fit, voice, id_column), count)
+        csv("Averages (CSV)", folder.AVERAGES, lambda: exports.average_effects(fit, groups, voice))
+        offer("Units' draws (Parquet)", folder.UNIT_DRAWS, partial(exports.unit_draws, fit, id_column), slow=slow)
+        offer("Averages' draws (Parquet)", folder.AVERAGE_DRAWS, lambda _: exports.average_draws(fit, groups))
+    display.aside("All but the averages have a row for each individual: keep them as safe as the data.")
 
 
 def study_buttons(units: Units, context: Context) -> None:
+    large = len(units.fit.study.table) > QUICK_ROWS
     st.markdown("**The whole study**")
     with st.container(horizontal=True):
-        offer("Study file", folder.STUDY, lambda: saving.as_bytes(units.fit, context))
-        offer("Python script", folder.SCRIPT, lambda: script(units.fit, context))
+        offer("Study file", folder.STUDY, lambda _: saving.as_bytes(units.fit, context), slow=large)
+        offer("Python script", folder.SCRIPT, lambda _: script(units.fit, context))
     st.markdown("The study file **contains all your data**, with the preparation, settings, subgroups and results.")
     st.caption(
         "Upload it on the Data page to go on, or show it read-only with `ice-explorer open study.ice`. "

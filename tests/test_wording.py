@@ -1,10 +1,12 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import ice_core as ice
 from ice_core.report import sentences
-from ice_core.report.tables import as_csv
+from ice_core.report.csv_file import as_csv
 from ice_core.report.voice import Voice, number, percent
 from ice_core.simulation import flaws
 from ice_core.simulation.designs import no_effect
@@ -43,4 +45,5 @@ def test_the_headline_speaks_of_the_arm_that_can_be_compared():
 
 def test_a_download_keeps_formulas_as_text_and_numbers_as_numbers():
     table = pd.DataFrame({"=name": ["=1+1", "@x", "plain"], "effect": [-1.5, 2, 3]})
-    assert as_csv(table).decode("utf-8-sig").split() == ["'=name,effect", "'=1+1,-1.5", "'@x,2", "plain,3"]
+    rows = list(csv.reader(as_csv(table).decode("utf-8-sig").splitlines()))
+    assert rows == [["'=name", "effect"], ["'=1+1", "-1.5"], ["'@x", "2"], ["plain", "3"]]

@@ -15,6 +15,7 @@ from ice_core.fit import Fit
 from ice_core.report import sentences, tables
 from ice_core.report.groupings import Group
 from ice_core.report.voice import PUBLISHED, Voice
+from ice_core.work import Work
 
 MOST_UNIT_DRAWS, LEAST_UNIT_DRAWS, DRAW_CELLS = 1000, 20, 20_000_000
 CELLS_AT_ONCE = 4_000_000
@@ -81,11 +82,11 @@ def average_draws(fit: Fit, groups: Mapping[str, Group]) -> bytes:
     return _labelled(draws, fit).to_parquet(index=False)
 
 
-def unit_draws(fit: Fit, id_column: Hashable | None = None) -> bytes:
+def unit_draws(fit: Fit, id_column: Hashable | None = None, work: Work | None = None) -> bytes:
     """Parquet, one row a unit, with draws of its own effect. Units are drawn apart, so do not average over them."""
     order, names, rng = fit.study.table_order, unit_ids(fit, id_column), fit.posterior.work.rng("exported draws")
     count, parts = int(np.clip(DRAW_CELLS // len(order), LEAST_UNIT_DRAWS, MOST_UNIT_DRAWS)), []
-    for units in blocks(len(order), CELLS_AT_ONCE // count):
+    for units, _ in (work or Work()).split(list(blocks(len(order), CELLS_AT_ONCE // count))):
         missing = fit.posterior.missing.take(order[units])
         score = missing.score(fit.rho or 0.0)
         scores = rng.normal(rng.choice(score.centre, count), score.spread)

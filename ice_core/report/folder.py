@@ -10,10 +10,10 @@ from ice_core.fit import Fit
 from ice_core.report import exports, saving
 from ice_core.report.brief import render
 from ice_core.report.context import Context
+from ice_core.report.csv_file import as_csv
 from ice_core.report.findings import find
 from ice_core.report.groupings import all_groups
 from ice_core.report.script import script
-from ice_core.report.tables import as_csv
 from ice_core.report.voice import Voice
 from ice_core.report.workbook import as_excel
 from ice_core.report.writing import unwritable

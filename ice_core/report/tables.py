@@ -1,4 +1,4 @@
-"""Tables for people: readable headers, the user's own IDs, and text that a spreadsheet will not run."""
+"""Tables for people: readable headers and the user's own IDs."""
 
 from collections.abc import Hashable, Mapping
 
@@ -10,7 +10,6 @@ from ice_core.effects.estimates import Estimate
 from ice_core.fit import Fit
 from ice_core.report.voice import Voice, capital, number
 
-FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 SUPPORTED = "Has comparable units"
 EFFECTS = {
     "effect": "Own effect",
@@ -101,14 +100,3 @@ def group_table(estimates: Mapping[str, Estimate], sizes: Mapping[str, int], voi
     return pd.DataFrame(
         rows, columns=["Group", "Units", f"Average effect{voice.suffix and ' (points)'}", "95% interval"]
     )
-
-
-def as_csv(table: pd.DataFrame) -> bytes:
-    """Text that starts like a formula gets a leading apostrophe. The byte-order mark is for Excel."""
-
-    def guarded(values: pd.Series) -> pd.Series:
-        return values if is_number(values) else values.astype(str).str.replace(FORMULA, r"'\1", regex=True)
-
-    safe = pd.concat([guarded(values) for _, values in table.items()], axis=1)
-    header = guarded(pd.Series([str(name) for name in table.columns])).tolist()
-    return safe.to_csv(index=False, header=header, float_format="%.10g").encode("utf-8-sig")

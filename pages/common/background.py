@@ -1,6 +1,7 @@
 """Waiting where the user can see it and stop it."""
 
 import logging
+import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
@@ -21,13 +22,21 @@ from pages.common.visitors import STORE, workspace
 from pages.common.workspace import Data, Request, Result, Run
 
 Value = TypeVar("Value")
-PATIENCE = 0.6  # Seconds for which work is simply waited for, before a progress bar appears.
+PATIENCE = 0.6  # Seconds for which a page simply waits for its work, before progress bars appear.
 UNEXPECTED = (
     "Something went wrong inside ICE Explorer. Your data, choices and earlier results are unchanged. "
     "The terminal that started it has the details."
 )
 LARGE_ROWS, LARGE_BYTES = 50_000, 130 * MEGABYTE
 _SHARED, _EXAMPLE_RUNS = Memo(shared=True), Memo(shared=True)
+
+
+def start_clock() -> None:
+    st.session_state["patient until"] = time.monotonic() + PATIENCE
+
+
+def soon_finished(job: Job[Any]) -> bool:
+    return job.finished(max(st.session_state["patient until"] - time.monotonic(), 0.02))
 
 
 def failure_of(job: Job[Any]) -> str | None:
@@ -91,7 +100,7 @@ def start_run(request: Request) -> None:
     needs = 0 if ready else run_bytes(data.table, request.roles, request.method)
     STORE.make_room(space, needs, "This run")
     space.running = Run(run_job(data, request, space.visitor), request, data, needs)
-    if space.running.job.finished(PATIENCE):
+    if soon_finished(space.running.job):
         follow_run()
     st.rerun()
 
@@ -145,7 +154,7 @@ def awaited(
     if (job := memo.get_or(key, start)).cancelled_by(visitor):
         st.info(literal(f"{title}: cancelled."))
         st.button("Start again", key=f"again {id(job)}", on_click=job.join, args=(visitor,))
-    elif not (job := _joined(memo, key, visitor, start)).finished(PATIENCE):
+    elif not soon_finished(job := _joined(memo, key, visitor, start)):
         progress(job)
     elif (failure := failure_of(job)) is not None:
         st.error(literal(failure))

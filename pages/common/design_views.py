@@ -8,7 +8,7 @@ from ice_core.data.columns import column_name, is_number
 from ice_core.data.reading import read_table
 from ice_core.report import figures, sentences, tables
 from ice_core.report.voice import counted, number
-from pages.common import display
+from pages.common import display, downloads
 from pages.common.background import worked_out
 from pages.common.choices import kept, kept_upload, labelled, several
 from pages.common.unit_views import MOST_ROWS_SHOWN, Units
@@ -93,7 +93,7 @@ def two_stages(units: Units) -> None:
         return pd.concat([units.names.loc[rows.index].rename("Unit"), spoken], axis=1)
 
     display.table(readable(each.head(MOST_ROWS_SHOWN)))
-    display.download("Download both stages (CSV)", "two_stages", lambda: readable(each))
+    downloads.csv("Download both stages (CSV)", "two_stages.csv", lambda: readable(each), len(each))
 
 
 def arms_and_outcomes(units: Units) -> None:
@@ -124,7 +124,7 @@ def arms_and_outcomes(units: Units) -> None:
         "Each in its outcome's own units. Joint intervals hold all at once with 95% probability (Bonferroni); "
         "p-values are Holm's. The regression is ordinary least squares on the same covariates, for reference."
     )
-    display.download("Download the table (CSV)", "arms_and_outcomes", lambda: rows)
+    downloads.csv("Download the table (CSV)", "arms_and_outcomes.csv", lambda: rows)
 
 
 def new_units(units: Units) -> None:
@@ -155,4 +155,4 @@ def new_units(units: Units) -> None:
     if units.fit.method.adjustment == "none":
         display.aside("New units have no donors, so these come from a linear model.")
     display.table(rows.head(MOST_ROWS_SHOWN))
-    display.download("Download the predictions (CSV)", "new_units", lambda: rows)
+    downloads.csv("Download the predictions (CSV)", "new_units.csv", lambda: rows, len(rows))

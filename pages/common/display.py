@@ -1,7 +1,7 @@
 """Putting text, charts and tables on a page so that users' text stays text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,7 +10,6 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from ice_core.errors import InputError, Question
-from ice_core.report.tables import as_csv
 from ice_core.report.theme import CONFIG
 
 # Streamlit finds emoji codes, arrows and addresses after Markdown's escapes are gone. A word joiner breaks them up.
@@ -74,8 +73,3 @@ def _format(values: pd.Series) -> str:
         if typical >= 0.01
         else "%.2e"
     )
-
-
-def download(label: str, name: str, rows: Callable[[], pd.DataFrame]) -> None:
-    """`rows` runs on the click, where the session is out of reach."""
-    st.download_button(label, lambda: as_csv(rows()), f"{name}.csv", "text/csv", on_click="ignore")

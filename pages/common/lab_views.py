@@ -16,7 +16,7 @@ from ice_core.simulation.lab.folder import RESULTS, read_results
 from ice_core.simulation.lab.grid import DEFAULT, LEVELS, NO_POOL, POOLED, Plan, Run, Slice, Spec
 from ice_core.simulation.lab.known_truth import TREATED, UNTREATED, with_truth
 from ice_core.simulation.lab.running import run_here
-from pages.common import display
+from pages.common import display, downloads
 from pages.common.background import awaited
 from pages.common.choices import kept, kept_upload, one, several
 from pages.common.loading import open_and_run
@@ -107,7 +107,7 @@ def _comparison(results: pd.DataFrame, key: Hashable) -> None:
     display.aside(words.basis(table, summary.held(results, factor)))
     display.table(words.readable(table, factor, target))
     display.aside("Monte Carlo standard errors are in brackets.")
-    display.download("Download every fit's scores (CSV)", "results", lambda: results)
+    downloads.csv("Download every fit's scores (CSV)", "results.csv", lambda: results, len(results))
 
 
 def one_data_set() -> None:
@@ -131,7 +131,7 @@ def one_data_set() -> None:
     with st.container(horizontal=True):
         if st.button("Analyse these data", type="primary", disabled=read_only()):
             _analyse(run)
-        display.download("Download them (CSV)", "simulated", lambda: with_truth(run.data()))
+        downloads.csv("Download them (CSV)", "simulated.csv", lambda: with_truth(run.data()))
     display.aside(
         f"The columns {UNTREATED} and {TREATED} hold each unit's two outcomes; the analysis does not use them. "
         "These data take the place of those now loaded."

@@ -15,7 +15,7 @@ from ice_core.report import saving
 from ice_core.report.context import Origin
 from ice_core.report.tables import row_names
 from ice_core.settings import Matching, Method, Roles
-from pages.common.background import PATIENCE, failure_of, progress, start_run
+from pages.common.background import failure_of, progress, soon_finished, start_run
 from pages.common.choices import uploader
 from pages.common.display import literal, refusals, say
 from pages.common.memo import size_of
@@ -72,7 +72,7 @@ def _follow_reading() -> None:
     upload, job = space.reading
     if job.cancelled_by(space.visitor):
         space.reading = None
-    elif not job.finished(PATIENCE):
+    elif not soon_finished(job):
         progress(job)
     elif isinstance(question := job.future.exception(), Question):
         st.warning(literal(question.prompt))

@@ -14,7 +14,7 @@ from ice_core.hosting import HOSTING
 from ice_core.jobs import warm_up
 from ice_core.report.voice import counted
 from pages.common import example_cards
-from pages.common.background import UNEXPECTED, follow_run
+from pages.common.background import UNEXPECTED, follow_run, start_clock
 from pages.common.display import aside, refusals
 from pages.common.loading import reopen
 from pages.common.visitors import STORE, read_only, shown_study, workspace
@@ -66,6 +66,7 @@ def _what_is_kept() -> str:
 
 
 def show(page: StreamlitPage) -> None:
+    start_clock()
     st.html(STYLE)
     if read_only():
         with refusals():

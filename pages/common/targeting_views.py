@@ -11,7 +11,7 @@ from ice_core.effects.decisions.stakes import USUAL_SHARE, Stakes
 from ice_core.effects.decisions.targeting import Targeting
 from ice_core.report import decisions_figures, decisions_targeting, tables
 from ice_core.report.voice import Voice
-from pages.common import display
+from pages.common import display, downloads
 from pages.common.background import worked_out
 from pages.common.choices import kept, kept_upload, labelled, one, several
 from pages.common.unit_views import MOST_ROWS_SHOWN
@@ -138,7 +138,7 @@ def _show_list(
 
     display.say(decisions_targeting.list_summary(ranked, found))
     display.table(rows(MOST_ROWS_SHOWN))
-    display.download("Download the ranked list (CSV)", "ranked_list", rows)
+    downloads.csv("Download the ranked list (CSV)", "ranked_list.csv", rows, len(ranked))
     display.aside(
         "These expected effects come from the ranking's own model, so they differ a little from the Effects page's."
     )

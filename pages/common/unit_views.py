@@ -11,7 +11,7 @@ from ice_core.effects.splits import is_scale
 from ice_core.fit import Fit
 from ice_core.report import figures, sentences, tables
 from ice_core.report.voice import Voice, number
-from pages.common import display
+from pages.common import display, downloads
 from pages.common.background import worked_out
 from pages.common.choices import kept, labelled, one
 from pages.common.group_views import commonest_levels, forest_of
@@ -128,7 +128,9 @@ def unit_by_unit(units: Units) -> None:
     display.table(units.readable(shown), key=table_key, on_select=picked, selection_mode="single-cell")
     display.aside(f"Showing {len(shown):,} of {len(found):,}. Low and high are the ends of 95% intervals.")
     published = "_as_published" if units.fit.method.as_published else ""
-    display.download("Download all units (CSV)", f"individual_effects{published}", lambda: units.readable(answers))
+    downloads.csv(
+        "Download all units (CSV)", f"individual_effects{published}.csv", lambda: units.readable(answers), len(answers)
+    )
     with detail:
         chosen = found.index[0] if len(found) == 1 else choices.get(chosen_key)
         if chosen in answers.index:

@@ -7,7 +7,7 @@ from ice_core.checks.version_columns import version_columns
 from ice_core.checks.versions import Pair
 from ice_core.report import figures, sentences
 from ice_core.report.voice import Voice, number, percent
-from pages.common import display
+from pages.common import display, downloads
 from pages.common.background import worked_out
 from pages.common.choices import labelled, one
 from pages.common.unit_views import MOST_ROWS_SHOWN, names_of
@@ -96,4 +96,4 @@ def _unit_by_unit(result: Result, voice: Voice, pair: Pair) -> None:
         )
 
     display.table(readable(each.head(MOST_ROWS_SHOWN)), height=280)
-    display.download("Download all units (CSV)", "versions", lambda: readable(each))
+    downloads.csv("Download all units (CSV)", "versions.csv", lambda: readable(each), len(each))

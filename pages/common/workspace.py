@@ -107,6 +107,7 @@ class Workspace:
     reading: tuple[Upload, Job[Data | Saved]] | None = None
     failure: str | None = None
     memo: Memo = field(default_factory=Memo)  # Work that belongs to no table or result.
+    file: Memo = field(default_factory=Memo)  # The large download that was last asked for.
     visitor: int = field(default_factory=_serial.__next__)
 
     @property
@@ -137,7 +138,7 @@ class Workspace:
     def forget(self) -> None:
         """Let go of everything, also where an open page still holds this workspace."""
         self.stop()
-        memos = [self.memo, *(memo for result in self.results for memo in (result.memo, result.own))]
+        memos = [self.memo, self.file, *(memo for result in self.results for memo in (result.memo, result.own))]
         for job in [job for memo in memos for job in memo.jobs()] + ([self.reading[1]] if self.reading else []):
             job.cancel(self.visitor)
         vars(self).update(vars(Workspace()))
@@ -150,5 +151,5 @@ class Workspace:
         uploads = [self.data.upload if self.data else None, self.reading[0] if self.reading else None]
         uploads += [value for value in list(self.choices.values()) if isinstance(value, Upload)]
         held = {id(one): one for one in (*tables, *uploads, *(result.fit for result in own))}
-        memos = [self.memo, *(result.memo for result in own), *(result.own for result in self.results)]
+        memos = [self.memo, self.file, *(result.memo for result in own), *(result.own for result in self.results)]
         return size_of(held) + sum(memo.size() for memo in memos) + (self.running.needs if self.running else 0)

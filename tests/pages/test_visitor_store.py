@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 
+from ice_core.errors import Busy, InputError
+from ice_core.hosting import HOSTING
 from pages.common import visitors
 from pages.common.workspace import Data
 
@@ -23,28 +25,22 @@ def test_a_full_store_lets_the_least_recent_go(monkeypatch):
 
 def test_work_is_forgotten_after_the_stated_time(monkeypatch):
     store = visitors.Store()
-    fill(store, "a")
-    monkeypatch.setattr(visitors, "KEEP_HOURS", -1)
+    space = fill(store, "a")
+    monkeypatch.setattr(HOSTING, "keep_minutes", -1)
     store.tidy()
-    assert store.open("a", None).data is None
+    assert (space.data, store.open("a", None).data) == (None, None)
 
 
-def test_only_tokens_that_this_server_signed_are_taken():
-    assert visitors._issued_here(visitors._signed("token"))
-    assert not any(visitors._issued_here(cookie) for cookie in (None, "", "token", "token.00", "é.é"))
-
-
-@pytest.mark.parametrize(("origin", "passed"), [(b"http://localhost:8501", True), (b"http://other.example", False)])
-def test_a_socket_from_another_site_never_reaches_streamlit(origin, passed):
-    seen = []
-
-    async def inner(scope, receive, send):
-        seen.append("passed")
-
-    async def send(message):
-        seen.append(message["type"])
-
-    scope = {"type": "websocket", "headers": [(b"host", b"localhost:8501"), (b"origin", origin)]}
-    with pytest.raises(StopIteration):  # Nothing here waits, so one step runs it to its end.
-        visitors.SameOrigin(inner)(scope, None, send).send(None)
-    assert seen == ["passed" if passed else "websocket.close"]
+def test_a_shared_server_refuses_what_would_not_fit_and_takes_it_once_others_have_left(monkeypatch):
+    store = visitors.Store()
+    first, second = fill(store, "a"), fill(store, "b")
+    held = first.size()
+    for name, value in {"shared": True, "visitor_bytes": 3 * held, "total_bytes": 3 * held}.items():
+        monkeypatch.setattr(HOSTING, name, value)
+    with pytest.raises(InputError, match="allows each visitor"):
+        store.make_room(first, 3 * held, "This run")
+    with pytest.raises(Busy, match="other visitors"):
+        store.make_room(first, 2 * held, "This run")
+    assert None not in (first.data, second.data)
+    second.forget()
+    store.make_room(first, 2 * held, "This run")

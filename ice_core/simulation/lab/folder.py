@@ -1,5 +1,6 @@
 """A run's folder. Results are appended a line at a time, so an interruption loses only the fits under way."""
 
+import codecs
 import csv
 import hashlib
 import io
@@ -29,11 +30,11 @@ _TYPES = (
 def read_results(content: bytes, name: str) -> pd.DataFrame:
     """A last line with no end was cut short by an interruption, and is left out."""
     whole = content[: content.rfind(b"\n") + 1]
-    if whole.removeprefix(b"\xef\xbb\xbf").splitlines()[:1] != [HEADER]:
+    if whole.partition(b"\n")[0].removeprefix(codecs.BOM_UTF8).replace(b'"', b"").strip() != HEADER:
         raise InputError(f"'{name}' is not a {RESULTS} from ice-explorer simulate: its first line names other columns.")
     try:
         blanks = dict.fromkeys(SCORES, ("", "nan"))
-        options = {"keep_default_na": False, "na_values": blanks, "float_precision": "round_trip", "index_col": False}
+        options = {"keep_default_na": False, "na_values": blanks, "index_col": False}
         results = pd.read_csv(io.BytesIO(whole), dtype=_TYPES, **options)
         _require_sound(results)
     except (ValueError, OverflowError) as error:

@@ -87,7 +87,8 @@ def basis(table: pd.DataFrame, held: list[str]) -> str:
 
 def readable(table: pd.DataFrame, factor: str, target: str) -> pd.DataFrame:
     """A row for each method and level, with each metric's Monte Carlo standard error in brackets."""
-    columns, by = {}, list(dict.fromkeys([factor, "method"]))
+    columns: dict[str, list[str]] = {}
+    by = list(dict.fromkeys([factor, "method"]))
     for metric, title in METRICS.items():
         rows, scale = table[table.score == f"{target}_{metric}"], 100 if metric in SHARES else 1
         columns |= {FACTORS[name]: [level(name, value) for value in rows[name]] for name in by}

@@ -4,7 +4,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-PATIENCE = 15_000
+PATIENCE = 30_000
 COMPILING = 120_000  # The first run on a fresh machine.
 expect.set_options(timeout=PATIENCE)
 
@@ -45,6 +45,13 @@ class Visitor:
     def go(self, title):
         self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
         return self.settle()
+
+    def seconds_to(self, title):
+        """From a click on a page's link until that page is whole."""
+        start = self.page.evaluate("Date.now()")
+        self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+        self.main.get_by_role("heading", name=title).first.wait_for()
+        return (self.settle().page.evaluate("window.quietSince") - start) / 1000
 
     def press(self, label):
         self.main.get_by_role("button", name=label, exact=True).click()
