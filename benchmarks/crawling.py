@@ -48,7 +48,7 @@ class Crawler:
             self._work(*found)
         for _, element, label in reversed([*switches, *self._fresh(SWITCHES)]):
             for option in [getattr(option, "content", option) for option in element.options][::-1]:
-                self.record(f"{label}: {plain(option)}", partial(self.visitor.set, label, option))
+                self.record(f"{label[:30]}: {plain(option)}", partial(self.visitor.set, label, option))
                 self.crawl()
 
     def _fresh(self, kinds: tuple[str, ...]) -> Iterator[tuple[str, Any, str]]:
@@ -73,7 +73,9 @@ class Crawler:
 
     def _another_value(self, kind: str, element: Any, label: str) -> Any:
         if starts := [start for start in self.values if label.startswith(start)]:
-            return self.values[starts[0]]
+            value = self.values[starts[0]]
+            assert kind != "selectbox" or value in (None, *element.options), f"{label} does not offer {value}"
+            return value
         if options := list(getattr(element, "options", ())):
             return options[-1]
         if kind in ("slider", "number_input"):

@@ -33,6 +33,7 @@ from ice_core.teaching import LESSONS
 
 MOST_SECONDS = {500: 1, 50_000: 1, 1_000_000: 3}
 MOST_CHART_BYTES, MOST_START_SECONDS, NEW_ROWS = 2_000_000, 4, 5000
+READING_SECONDS = 8  # On the first lesson, before the next.
 RESULT_PAGES = ("Effects", "Subgroups", "Checks", "SUTVA", "Targeting", "Share")
 # The starts of the progress bars' titles for work that reads a file, fits a model or writes a file.
 REFITS = (
@@ -106,7 +107,7 @@ def teaching() -> list[Timing]:
     with server() as host:
         crawler = Crawler(Remote(host.address), {}, {}, LEFT_ALONE)
         crawler.open("Learn")
-        host.wait_for("Ready")
+        time.sleep(READING_SECONDS)
         for key in LESSONS:
             crawler.open("Learn", f"lesson={key}")
             crawler.crawl()
@@ -212,7 +213,7 @@ def main() -> int:
     ice.brief(ice.estimate(register(500, seed=2), **KEYWORDS))  # Compiles, as an earlier use would have.
     with sync_playwright() as playwright:
         browser = launch(playwright)
-        start, lessons = sorted(warm_start(browser) for _ in range(3))[1], teaching()
+        start, lessons = sorted(warm_start(browser) for _ in range(3))[1], [] if given.rows else teaching()
         for rows in [only] if only else MOST_SECONDS:
             table = register(rows)
             timings, drawn, chart = dashboard(table, content := as_file(table), browser)

@@ -16,7 +16,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.sync.client import connect
 
-PATIENCE = 900
+PATIENCE = 120
 _FIELDS = {"checkbox": "bool_value", "expandable": "bool_value", "number_input": "double_value"}
 
 

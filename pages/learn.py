@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ice_core.teaching import shared_donors
 from ice_core.teaching.two_worlds import WORLD
 from pages.common import display, lesson_address, lesson_views
 
@@ -18,3 +19,4 @@ with st.container():  # One place in Streamlit's tree, so that the question stay
         display.say(scene.caption)
 lesson_views.question(lesson, scene)
 display.aside(lesson.source)
+lesson_views.prepare(shared_donors.LESSON)  # Its 200 fits take some seconds.

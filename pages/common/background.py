@@ -28,6 +28,7 @@ UNEXPECTED = (
     "The terminal that started it has the details."
 )
 LARGE_ROWS, LARGE_BYTES = 50_000, 130 * MEGABYTE
+SERVER = "the server"  # The owner of work that no visitor has asked for yet.
 _SHARED, _EXAMPLE_RUNS = Memo(shared=True), Memo(shared=True)
 
 
@@ -143,6 +144,11 @@ def worked_out(
 def for_everyone(key: Hashable, title: str, task: Callable[[Work], Value]) -> Value | None:
     """An answer that holds no one's data, worked out once for all visitors."""
     return awaited(_SHARED, key, title, task)
+
+
+def ahead_of_need(key: Hashable, title: str, task: Callable[[Work], Value]) -> Job[Value]:
+    """Start what `for_everyone` will be asked for."""
+    return _joined(_SHARED, key, SERVER, partial(Job, title, task, SERVER))
 
 
 def awaited(

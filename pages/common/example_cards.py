@@ -5,12 +5,11 @@ from functools import cache
 import streamlit as st
 
 from ice_core.examples import EXAMPLES, Analysis, Example
-from ice_core.jobs import warm_up
 from ice_core.report.context import Origin
 from ice_core.report.findings import find
 from ice_core.report.voice import Voice
 from ice_core.settings import Method
-from pages.common.background import run_job
+from pages.common.background import SERVER, run_job
 from pages.common.display import aside, literal
 from pages.common.loading import BETTER, open_and_run
 from pages.common.workspace import Data, Request
@@ -40,11 +39,9 @@ def _open_example(example: Example, analysis: Analysis) -> None:
 
 
 def prepare() -> None:
-    """Run them all, with their checks, before a class arrives."""
-    warm_up().join()
+    """Run them all, with their checks."""
     for example in EXAMPLES:
         data = _example_data(example.key)
         for analysis in example.analyses:
-            fit, _ = run_job(data, Request(data.key, analysis.roles, Method()), "the server").future.result()
+            fit, _ = run_job(data, Request(data.key, analysis.roles, Method()), SERVER).future.result()
             find(fit, Voice.of(fit))
-    print("Ready: the examples are prepared.", flush=True)

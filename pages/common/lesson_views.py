@@ -10,21 +10,31 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from ice_core.jobs import Job
 from ice_core.teaching import LESSONS, two_worlds
 from ice_core.teaching.lesson import Lesson, Scene, Settings
+from ice_core.work import Work
 from pages.common import display
-from pages.common.background import for_everyone
+from pages.common.background import ahead_of_need, for_everyone
 from pages.common.lesson_address import change, open_lesson
 
 MOST_SCENES = 256
 _STAGING = threading.Lock()  # A class that opens one link together builds its pictures once.
 
 
-def scene_of(lesson: Lesson[Any], settings: Settings) -> Scene | None:
-    """None while the core is at work. Controls that only change the view never wait in its queue."""
+def _work(lesson: Lesson[Any], settings: Settings) -> tuple[Hashable, str, Callable[[Work], Any]]:
     refitting = lesson.refitting(settings)
     key = ("lesson", lesson.key, *refitting.values())
-    found = for_everyone(key, "Running the lesson's simulation", lambda work: lesson.measure(refitting, work))
+    return key, "Running the lesson's simulation", partial(lesson.measure, refitting)
+
+
+def prepare(lesson: Lesson[Any]) -> Job[Any]:
+    return ahead_of_need(*_work(lesson, lesson.settings({})))
+
+
+def scene_of(lesson: Lesson[Any], settings: Settings) -> Scene | None:
+    """None while the core is at work. Controls that only change the view never wait in its queue."""
+    found = for_everyone(*_work(lesson, settings))
     if found is None:
         return None
     with _STAGING:

@@ -13,7 +13,8 @@ from streamlit.navigation.page import StreamlitPage
 from ice_core.hosting import HOSTING
 from ice_core.jobs import warm_up
 from ice_core.report.voice import counted
-from pages.common import example_cards
+from ice_core.teaching import LESSONS
+from pages.common import example_cards, lesson_views
 from pages.common.background import UNEXPECTED, follow_run, start_clock
 from pages.common.display import aside, refusals
 from pages.common.loading import reopen
@@ -28,6 +29,14 @@ h3 { font-weight: 500 !important; line-height: 1.4 !important; }
 </style>"""
 
 
+def _prepare_for_class() -> None:
+    warm_up().join()
+    for lesson in LESSONS.values():
+        lesson_views.prepare(lesson).future.result()
+    example_cards.prepare()
+    print("Ready: the lessons and examples are prepared.", flush=True)
+
+
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
     async def forget_old_work() -> None:
@@ -39,7 +48,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     gc.freeze()  # The libraries stay for good, so collections need not walk through them.
     warm_up()
     if HOSTING.shared:
-        threading.Thread(target=example_cards.prepare, daemon=True).start()
+        threading.Thread(target=_prepare_for_class, daemon=True).start()
     tidying = asyncio.create_task(forget_old_work())
     yield
     tidying.cancel()

@@ -56,6 +56,9 @@ def stakes_form(result: Result, voice: Voice, higher_is_better: bool) -> Stakes:
             placeholder="None",
             help="Neither the ranking nor the rule uses them. Other columns may still stand in for them.",
         )
+    if budget is not None and cost_column is None and not cost:
+        st.info("To spend a budget, give the cost of treating one unit, or choose a column of costs.")
+        st.stop()
     return Stakes(higher_is_better, value, cost, cost_column, share, budget, tuple(without))
 
 

@@ -35,7 +35,7 @@ MEANINGS = (
 
 
 def _normal(part: Normal) -> str:
-    return f"{part.share:.0%} " * (part.share < 1) + f"N({part.mean:g}, {part.variance:g})"
+    return f"{part.share:.0%} " * (part.share < 1) + f"N({part.mean:g}, {part.variance:g})".replace("-", "−")
 
 
 _NAMED: dict[str, Mapping[Any, str]] = {
@@ -93,7 +93,7 @@ def readable(table: pd.DataFrame, factor: str, target: str) -> pd.DataFrame:
         rows, scale = table[table.score == f"{target}_{metric}"], 100 if metric in SHARES else 1
         columns |= {FACTORS[name]: [level(name, value) for value in rows[name]] for name in by}
         columns[title + " (%)" * (metric in SHARES)] = [
-            f"{number(scale * value, scale * error)} ({number(scale * error, scale * error)})"
+            f"{number(scale * value, 2 * scale * error)} ({number(scale * error, 2 * scale * error)})"
             for value, error in zip(rows.value, rows.error, strict=True)
         ]
     return pd.DataFrame(columns)
