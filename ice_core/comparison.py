@@ -13,14 +13,20 @@ from ice_core.effects.reference import regression_estimate
 from ice_core.errors import InputError
 from ice_core.estimation import run
 from ice_core.fit import Fit
-from ice_core.settings import Method, Roles, names
+from ice_core.settings import Roles, names
 from ice_core.work import Work
 
 MOST_COMPARISONS = 60
+Row = dict[str, object]
 
 
-def compare(fit: Fit, outcomes: Sequence[Hashable] = (), work: Work | None = None) -> pd.DataFrame:
-    """Each arm of the fit's treatment against its control, on its outcome and these others, with the same settings."""
+def compare(
+    fit: Fit, outcomes: Sequence[Hashable] = (), work: Work | None = None, known: dict[Roles, Row] | None = None
+) -> pd.DataFrame:
+    """Each arm of the fit's treatment against its control, on its outcome and these others, with the same settings.
+
+    `known` gathers this fit's rows, so that a later call fits only what is new.
+    """
     table, roles, method = fit.study.table, fit.study.roles, replace(fit.method, priors=())
     arms = [roles.treated]
     levels = categories(column(table, roles.treatment))[1]
@@ -33,18 +39,18 @@ def compare(fit: Fit, outcomes: Sequence[Hashable] = (), work: Work | None = Non
         raise InputError(
             f"That is {len(cases)} comparisons, and the limit is {MOST_COMPARISONS}. Choose fewer outcomes."
         )
-    stages = (work or fit.posterior.work).split(cases)
-    rows = [_row(table, replace(roles, outcome=name, treated=arm), method, stage) for (name, arm), stage in stages]
-    return _allow_for_many(pd.DataFrame(rows))
+    known, wanted = {} if known is None else known, [replace(roles, outcome=name, treated=arm) for name, arm in cases]
+    for one, stage in (work or fit.posterior.work).split([one for one in wanted if one not in known]):
+        known[one] = _row(fit if (one, method) == (fit.study.roles, fit.method) else run(table, one, method, stage))
+    return _allow_for_many(pd.DataFrame([known[one] for one in wanted]))
 
 
-def _row(table: pd.DataFrame, roles: Roles, method: Method, work: Work) -> dict[str, object]:
-    fit = run(table, roles, method, work)
+def _row(fit: Fit) -> Row:
     study, effect = fit.study, fit.average()
     base = study.estimated if study.arms.amount else study.w == 0
     regression, error = regression_estimate(study)
     return {
-        "outcome": roles.outcome,
+        "outcome": study.roles.outcome,
         "arm": study.arms.treated,
         "units": len(study),
         "control_mean": np.average(study.y[base], weights=study.weight[base]),

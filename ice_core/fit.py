@@ -101,11 +101,16 @@ class Fit:
     def donors(self, unit: Hashable) -> pd.DataFrame:
         return donors_of(self.posterior, self.study.unit_at(unit))
 
+    @cached_property
+    def _own_effects(self) -> Floats:
+        missing = self.posterior.missing
+        return missing.sign * (missing.observed - missing.shift - missing.mean)
+
     def _group(self, mask: Mask | None) -> Bools:
         if mask is None:
             return self.study.estimated
-        group, missing = members(self.study, mask), self.posterior.missing
-        refuse_outcome_group(self.study, group, missing.sign * (missing.observed - missing.shift - missing.mean))
+        group = members(self.study, mask)
+        refuse_outcome_group(self.study, group, self._own_effects)
         if self.uptake is not None:
             self.two_stage().refuse_uptake_group(group)
         return group & self.study.estimated

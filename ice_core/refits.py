@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from ice_core.arrays import Floats, Ints
+from ice_core.arrays import Bools, Floats, Ints
 from ice_core.data.building import build_study
 from ice_core.data.panels import event_time, periods
 from ice_core.data.study import Study
@@ -22,9 +22,11 @@ from ice_core.sampler.posterior import sample_posterior
 from ice_core.settings import Adjustment, Matching, Method
 from ice_core.work import Work, one_blas_thread
 
+THIS = "This analysis"
 SHUFFLES = 20
-MOST_SHUFFLED_UNITS = 20_000
+MOST_SHUFFLED_UNITS = 4000
 MOST_COMPARED_UNITS = 50_000
+MOST_MAHALANOBIS_UNITS = 10_000  # Past this it alone would take most of the time.
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,17 @@ class Refits:
     skipped: dict[str, str]  # name -> the refusal
 
 
+def _some_clusters(study: Study, units: int) -> Bools:
+    """A random part of about this size, or of 30 whole clusters if that is more."""
+    return study.cluster <= max(np.quantile(study.cluster, units / len(study)), 30)
+
+
 @one_blas_thread()
 def shuffled_treatment(fit: Fit, work: Work | None = None) -> Refits:
     """The average effect of made-up assignments, of which about one in twenty should look clear."""
     study, work = fit.study, work or fit.posterior.work
     if len(study) > MOST_SHUFFLED_UNITS:
-        study = study.take(study.cluster <= max(np.quantile(study.cluster, MOST_SHUFFLED_UNITS / len(study)), 30))
+        study = study.take(_some_clusters(study, MOST_SHUFFLED_UNITS))
     estimates, skipped = {}, {}
     for number, stage in work.split(range(1, SHUFFLES + 1)):
         method = replace(fit.method, priors=(), draws=200, seed=fit.method.seed + number)
@@ -104,6 +111,7 @@ def placebo_outcome(fit: Fit, name: Hashable, work: Work | None = None) -> Fit:
 @dataclass(frozen=True)
 class Robustness(Refits):
     units: dict[str, pd.DataFrame]  # Each run's own and expected effects, for `agreement`.
+    sampled: int | None  # The rows that all runs used, if those were a random part of a large study.
 
 
 def robustness(fit: Fit, work: Work | None = None) -> Robustness:
@@ -116,30 +124,41 @@ def robustness(fit: Fit, work: Work | None = None) -> Robustness:
     variants |= {
         f"Predictive mean, pools of {pool}, unadjusted": ("none", Matching(pool=pool)) for pool in (5, "3%", "30%")
     }
-    found = Robustness(FINE, {"This analysis": fit.headline()}, {}, {"This analysis": comparable_units(fit)})
-    for name, stage in (work or fit.posterior.work).split(list(variants)):
-        adjustment, matching = variants[name]
-        method = replace(fit.method, matching=(matching,), adjustment=adjustment, as_published=False)
+    study, rows, mine = fit.study, np.arange(len(fit.study.table)), fit.method
+    if len(study) > MOST_COMPARED_UNITS:
+        rows, mine = np.sort(study.rows[_some_clusters(study, MOST_COMPARED_UNITS)]), replace(mine, priors=())
+    methods = {THIS: mine} | {
+        name: replace(mine, matching=(matching,), adjustment=adjustment, as_published=False)
+        for name, (adjustment, matching) in variants.items()
+    }
+    table, sampled = study.table.iloc[rows], len(rows) < len(study.table)
+    found, fits = Robustness(FINE, {}, {}, {}, len(rows) if sampled else None), {} if sampled else {mine: fit}
+    for name, stage in (work or fit.posterior.work).split(list(methods)):
+        method = methods[name]
+        if method.matching[0].method == "mahalanobis" and name != THIS and len(rows) > MOST_MAHALANOBIS_UNITS:
+            found.skipped[name] = f"It is tried on up to {MOST_MAHALANOBIS_UNITS:,} rows."
+            continue
         try:
-            other = fit if method == fit.method else run(fit.study.table, fit.study.roles, method, stage)
+            other = fits.get(method) or run(table, study.roles, method, stage)
         except InputError as error:
+            if name == THIS:
+                raise
             found.skipped[name] = str(error)
             continue
-        found.estimates[name], found.units[name] = other.headline(), comparable_units(other)
+        fits.setdefault(mine, other)
+        found.estimates[name], found.units[name] = other.headline(), comparable_units(other, rows)
     # No matching and no adjustment is the raw difference, which is meant to differ where there is confounding.
-    mine, rivals = (
-        fit.headline(),
-        [one for name, one in found.estimates.items() if not name.startswith(PROCEDURES["none"].title)],
-    )
-    apart = any(not (one.low <= mine.mean <= one.high or mine.low <= one.mean <= mine.high) for one in rivals)
+    rivals = [one for name, one in found.estimates.items() if not name.startswith(PROCEDURES["none"].title)]
+    own = found.estimates[THIS]
+    apart = any(not (one.low <= own.mean <= one.high or own.low <= one.mean <= own.high) for one in rivals)
     return replace(found, finding=LOOK_CLOSER if apart else FINE)
 
 
-def comparable_units(fit: Fit) -> pd.DataFrame:
-    """Own and expected effects by row position, thinned alike in every run on a large table."""
+def comparable_units(fit: Fit, positions: Ints | None = None) -> pd.DataFrame:
+    """Own and expected effects by row position, thinned on a large table. A part of one gives its `positions`."""
     rows = fit.study.rows[fit.study.table_order]
-    kept = rows % (1 + len(fit.study.table) // MOST_COMPARED_UNITS) == 0
-    return fit.units()[["effect", "expected"]].set_axis(rows)[kept]
+    kept = rows % max(len(fit.study.table) // MOST_COMPARED_UNITS, 1) == 0
+    return fit.units()[["effect", "expected"]].set_axis(rows if positions is None else positions[rows])[kept]
 
 
 def agreement(first: pd.DataFrame, second: pd.DataFrame, kind: str) -> tuple[pd.DataFrame, float, float]:

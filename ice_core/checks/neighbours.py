@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ice_core.arrays import Floats, Ints
+from ice_core.arrays import Floats, Ints, unique_rows
 from ice_core.checks.attrition import assigned_arms
 from ice_core.data.columns import categories, column, is_number, numbers, spelling
 from ice_core.data.study import Study
@@ -83,10 +83,10 @@ def _within_radius(
         north, east = np.radians(points).T
         points = EARTH_KM * np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
     placed = np.flatnonzero(~np.isnan(points).any(1))
-    tree, some = KDTree(points[placed]), points[placed[:: 1 + len(placed) // 500]]
+    tree, some = KDTree(points[placed], balanced_tree=False), points[placed[:: 1 + len(placed) // 500]]
     if len(placed) and tree.query_ball_point(some, radius, return_length=True).mean() * len(placed) / 2 > MOST_PAIRS:
         raise InputError(f"A radius of {radius:g} makes over {MOST_PAIRS:,} pairs of neighbours. Choose a smaller one.")
-    block = np.unique(np.nan_to_num(points // (BLOCK_RADII * radius)), axis=0, return_inverse=True)[1].ravel()
+    block = unique_rows(np.nan_to_num(points // (BLOCK_RADII * radius)))[1]
     return block, _adjacency(placed[tree.query_pairs(radius, output_type="ndarray")], len(table))
 
 
@@ -98,7 +98,7 @@ def _linked_rows(table: pd.DataFrame, links: pd.DataFrame | None, id_column: Has
     labels, where = (
         (table.index, "the table's index") if id_column is None else (column(table, id_column), f"'{id_column}'")
     )
-    known = pd.Index([spelling(label) for label in labels])
+    known = pd.Index([spelling(label) for label in labels.tolist()])
     if not known.is_unique:
         raise InputError(f"Links name units by {where}, which has repeats. Choose a column of IDs.")
     codes, named = pd.factorize(links.iloc[:, :2].dropna().to_numpy().ravel())

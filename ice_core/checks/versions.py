@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logsumexp, ndtr
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.arrays import Bools, Floats, Ints, unique_rows
 from ice_core.checks.evidence import Evidence, weigh
 from ice_core.data.arms import Arms
 from ice_core.data.columns import categories, level_name, spelling
@@ -36,6 +36,10 @@ class Criteria:
     one_sided_if_alike: float
     beyond_epsilon: float
     beyond_epsilon_if_alike: float
+
+    @classmethod
+    def of(cls, units: pd.DataFrame) -> "Criteria":
+        return cls(*(float(units[name + end].max()) for name in ("p_greater", "p_beyond") for end in ("", "_if_alike")))
 
 
 @dataclass(frozen=True)
@@ -70,10 +74,7 @@ class Pair:
         return self.study.frame({"expected_gap": self.expected} | self._chances(epsilon, 0 * self.expected) | alike)
 
     def criteria(self, epsilon: float) -> Criteria:
-        most = self.units(epsilon).max()
-        return Criteria(
-            *(float(most[f"{name}{end}"]) for name in ("p_greater", "p_beyond") for end in ("", "_if_alike"))
-        )
+        return Criteria.of(self.units(epsilon))
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def _combinations(study: Study, columns: Sequence[Hashable]) -> tuple[Ints, list
     each = [categories(study.values(name)) for name in columns]
     parts = np.column_stack([codes for codes, _ in each])
     known, codes = (parts >= 0).all(1), np.full(len(study), -1)
-    found, codes[known] = np.unique(parts[known], axis=0, return_inverse=True)
+    found, codes[known] = unique_rows(parts[known])
     spoken = [
         [level_name(study.table, name, level) for level in levels]
         for name, (_, levels) in zip(columns, each, strict=True)

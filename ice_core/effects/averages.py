@@ -1,5 +1,6 @@
 """A group's average effect: the models' answer, corrected by residuals weighted to stand for the group."""
 
+import hashlib
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
@@ -20,6 +21,9 @@ from ice_core.sampler.sweep import MOST_CELLS
 
 MOST_MEMBERSHIP_ROWS = 50_000
 LEAST_UNITS = 3
+MOST_KEPT = 200
+SELF_SUFFICIENT = 200  # With this many cells in each arm, a group needs nothing from the units outside it.
+LEAST_WORTH_CUTTING = 20_000
 
 Drawn = tuple[float, Floats]  # A posterior mean, and draws that are NaN where no interval can be had.
 
@@ -27,6 +31,7 @@ Drawn = tuple[float, Floats]  # A posterior mean, and draws that are NaN where n
 class Averages:
     def __init__(self, posterior: Posterior) -> None:
         self.posterior, self.study, self.bootstrap = posterior, posterior.study, posterior.bootstrap
+        self._kept: dict[bytes, Drawn] = {}
 
     @cached_property
     def residual(self) -> Floats:
@@ -48,17 +53,36 @@ class Averages:
         return np.sum([side.weights for side in _sides(study, self.bootstrap, model, study.estimated)], axis=0)
 
     def draws(self, group: Bools) -> Drawn:
+        key = hashlib.sha256(np.packbits(group).tobytes()).digest()
+        mean, draws = found = self._kept.get(key) or self._draws(group)
+        if len(self._kept) < MOST_KEPT:
+            self._kept[key] = found
+        return mean, draws.copy()
+
+    def _draws(self, group: Bools) -> Drawn:
         mean, draws = self._plain(group) if self.posterior.method.adjustment == "none" else self._corrected(group)
         too_few = cells_in(self.bootstrap, group) < 2 or group.sum() < LEAST_UNITS
         return mean, np.full_like(draws, np.nan) if too_few and not self.posterior.method.as_published else draws
 
+    def _stands_alone(self, group: Bools) -> bool:
+        """Whether the rest of a large study can be left out, so that its groups together cost one pass over it."""
+        study = self.study
+        plain = not (study.arms.amount or study.roles.is_panel or study.roles.strata is not None)
+        if not plain or len(study) <= LEAST_WORTH_CUTTING or group.all():
+            return False
+        return all(cells_in(self.bootstrap, group & (study.w == arm)) >= SELF_SUFFICIENT for arm in (0, 1))
+
     def _corrected(self, group: Bools) -> Drawn:
         rng, each = self.posterior.work.rng("group", zlib.crc32(np.packbits(group).tobytes())), []
+        study, bootstrap, units = self.study, self.bootstrap, None
+        if self._stands_alone(group):
+            units = np.flatnonzero(group)
+            study, bootstrap, group = study.take(units), bootstrap.take(units), group[units]
         for model in self.posterior.models:
             if isinstance(model, PanelModel):
-                each.append(panel_average(self.study, self.bootstrap, model.untreated, model.residual, group, rng))
+                each.append(panel_average(study, bootstrap, model.untreated, model.residual, group, rng))
             else:
-                each.append(_doubly_robust(self.study, self.bootstrap, model, group, rng))
+                each.append(_doubly_robust(study, bootstrap, model if units is None else model.take(units), group, rng))
         means, count = np.array([mean for mean, _ in each]), len(each)
         # Rubin's rule: each draw takes one completion of the blanks, and their few means stand for all.
         between = (means - means.mean()) * np.sqrt((count + 1) / max(count - 1, 1))
@@ -149,6 +173,8 @@ def _truncated(raw: Floats) -> Floats:
     used, cap = raw[raw > 0], np.inf
     for _ in range(12):
         cap = np.minimum(used, cap).mean() * max(np.sqrt(len(used)) / 3, 2)
+        if cap >= used.max():
+            break
     return np.minimum(raw, cap)
 
 

@@ -1,6 +1,7 @@
 """From a mask on the table to a group of the study's units, refusing groups that the outcome defines."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from ice_core.errors import InputError
 Mask: TypeAlias = pd.Series | Bools
 EDGE_MEMBERS = 24
 MOST_CONDITIONS = 2
+GLANCE = 2000
 # Fewer units than these can line up with the outcome by chance.
 LEAST_CUT, LEAST_CUT_OF_TWO = 4, 10
 
@@ -50,14 +52,20 @@ def defined_by(study: Study, group: Bools, *suspects: Floats) -> bool:
     """Whether the group, or everyone else, is a cut on one of these values, perhaps with a second condition."""
     if group.all():
         return False
-    excluded = [(side, _excluded((study.w, *study.x.T), side)) for side in (group, ~group)]
+    columns, sides, arm = (study.w, *study.x.T), (group, ~group), study.arm
+    # What holds for all units holds for some of them, so a glance settles nearly every group of a large study.
+    some = np.concatenate([np.flatnonzero(side)[:GLANCE] for side in sides])
+    glances = [(side, _excluded([values[some] for values in columns], side[some])) for side in sides]
     # A treatment or covariate with a very large effect splits the outcomes just as cleanly.
+    if any(_excluded([one], side).all() for side, seen in glances for one in compress(columns, seen.all(1))):
+        return False
+    edged = any(_has_edge(values, group, arm) for values in suspects)
+    if not edged and not any(_is_cut(values[some], side[some], seen) for values in suspects for side, seen in glances):
+        return False
+    excluded = [(side, _excluded(columns, side)) for side in sides]
     if any(_is_box(by_column) for _, by_column in excluded):
         return False
-    cut = any(
-        _has_edge(values, group, study.arm) or any(_is_cut(values, side, by_column) for side, by_column in excluded)
-        for values in suspects
-    )
+    cut = edged or any(_is_cut(values, side, by_column) for values in suspects for side, by_column in excluded)
     return cut and not _is_whole_levels(study, group)
 
 
@@ -98,10 +106,12 @@ def _is_cut(values: Floats, group: Bools, by_column: Bools) -> bool:
 
 def _has_edge(values: Floats, group: Bools, arm: Ints) -> bool:
     """With any further condition, a cut shows as an edge: many members just inside it, and none just outside."""
-    eligible = np.bincount(arm, group)[arm] > 0
-    inside = group[eligible]
-    for signed in (values[eligible], -values[eligible]):
-        edge = signed[inside].min()
+    if not (arms := np.bincount(arm[group], minlength=2) > 0).all():
+        values, group = values[arms[arm]], group[arms[arm]]
+    own = values[group]
+    for signed, edge in ((values, own.min()), (-values, -own.max())):
+        if np.count_nonzero(signed < edge) < EDGE_MEMBERS:
+            continue
         beyond = signed[signed >= edge]
         window = min(len(signed) - len(beyond), len(signed) // 6)
         if (reach := min(window, len(beyond))) < EDGE_MEMBERS:
@@ -109,6 +119,6 @@ def _has_edge(values: Floats, group: Bools, arm: Ints) -> bool:
         near = (signed >= edge) & (signed <= np.partition(beyond, reach - 1)[reach - 1])
         nearest = near & (signed <= np.quantile(signed[near], 0.25, method="lower"))
         # A column that only predicts the outcome thins out towards its edge; a cut does not.
-        if inside[near].mean() * window >= EDGE_MEMBERS and inside[nearest].mean() >= 0.7 * inside[near].mean():
+        if group[near].mean() * window >= EDGE_MEMBERS and group[nearest].mean() >= 0.7 * group[near].mean():
             return True
     return False

@@ -42,7 +42,7 @@ class Split:
 
 def is_scale(values: pd.Series) -> bool:
     """Whether a column is better cut than listed."""
-    return is_number(values) and values.nunique() > MOST_LEVELS_OF_A_NUMBER
+    return is_number(values) and any(part.nunique() > MOST_LEVELS_OF_A_NUMBER for part in (values.head(1000), values))
 
 
 def cut_name(values: pd.Series, cut: float) -> str:

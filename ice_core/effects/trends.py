@@ -40,7 +40,8 @@ def along(averages: Averages, values: Floats, level: float) -> pd.DataFrame:
     """A smooth of the effect: corrected averages of bands of `values`, each shared with its neighbours."""
     values = np.where(averages.study.estimated, values, np.nan)
     bands = quantile_bands(values, int(np.clip(np.sum(~np.isnan(values)) // 70, 3, 9)))
-    at, drawn = np.array([np.median(values[band]) for band in bands]), [averages.draws(band) for band in bands]
+    at = np.array([np.median(values[band]) for band in bands])
+    drawn = list(averages.posterior.work.map(averages.draws, bands))
     means, draws = np.array([mean for mean, _ in drawn]), np.array([draws for _, draws in drawn])
     if len(bands) > 4:
         # Only inner bands are smoothed, towards the line between their neighbours, so a straight trend stays.

@@ -1,6 +1,6 @@
 """The Bayesian bootstrap that models, pools and averages all share, and the folds that go with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,11 @@ class Bootstrap:
         shape = (self.cell.max() + 1, self.draws)
         weights = self.work.rng("bootstrap").standard_exponential(shape, np.float32) + np.float32(1e-6)
         return weights / weights.mean(1, keepdims=True)
+
+    def take(self, units: Ints) -> "Bootstrap":
+        part = replace(self, cell=self.cell[units], fold=self.fold[units])
+        vars(part)["weights"] = self.weights
+        return part
 
     def totals(self, values: Floats) -> Floats:
         return np.bincount(self.cell, values, len(self.weights)).astype(float, copy=False)

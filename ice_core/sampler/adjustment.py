@@ -35,6 +35,10 @@ class Adjustment:
     effect: Floats  # (n,), held out
     noise_scale: Floats  # (2, n)
 
+    def take(self, units: Ints) -> "Adjustment":
+        rows = {name: getattr(self, name)[units] for name in ("x", "w", "centre", "residual", "effect")}
+        return replace(self, noise_scale=self.noise_scale[:, units], **rows)
+
     def predictions(self, work: Work) -> Predictions:
         return self._predict(self.x, self.centre, self.w, 0.0, work)
 

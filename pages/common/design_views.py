@@ -110,7 +110,7 @@ def arms_and_outcomes(units: Units) -> None:
             units.result,
             ("compare", outcomes),
             "Fitting each arm and outcome",
-            lambda work: compare(fit, outcomes, work),
+            lambda work: compare(fit, outcomes, work, units.result.memo.get_or("comparisons", dict)),
         )
     ) is None:
         return

@@ -19,6 +19,7 @@ from pages.common.choices import several
 from pages.common.workspace import Result
 
 LEVELS_AT_FIRST, LEVELS_OFFERED = 8, 500
+DECILES = [tenth / 10 for tenth in range(1, 10)]
 Groups = tuple[dict[str, Estimate], dict[str, int], Estimate]  # Each group's average, its size, and all units' average.
 
 
@@ -48,9 +49,9 @@ def split_form(result: Result, name: Hashable, place: str) -> Split:
                 )
             ),
         )
-    deciles, median = (
-        [cut_name(values, cut) for cut in round_cuts(values, shares)]
-        for shares in ([tenth / 10 for tenth in range(1, 10)], [0.5])
+    deciles, median = result.memo.get_or(
+        ("cuts", name),
+        lambda: [[cut_name(values, cut) for cut in round_cuts(values, shares)] for shares in (DECILES, [0.5])],
     )
     typed = several("Cut points: pick or type", f"{place} cuts {name}", deciles, median, accept_new_options=True)
     parse = pd.to_datetime if values.dtype.kind == "M" else pd.to_numeric
@@ -72,7 +73,7 @@ def group_effects(result: Result, splits: tuple[Split, ...], *, compliers: bool)
         masks = crossed(study.table, splits, used)
         if not masks:
             raise InputError("No unit falls in these groups. Choose levels or cut points.")
-        estimates = {name: average(masks[name]) for name, _ in work.split(list(masks))}
+        estimates = dict(zip(masks, work.map(average, list(masks.values())), strict=True))
         return estimates, {name: int((mask & used).sum()) for name, mask in masks.items()}, average()
 
     groups = worked_out(result, ("groups", splits, compliers), "Averaging the groups", task)

@@ -78,12 +78,14 @@ def other_methods(result: Result, voice: Voice) -> None:
     if found is not None:
         _conclude(verdicts.robustness(found, voice))
         display.chart(figures.forest(found.estimates, voice, what="each method's average"))
+        if found.sampled:
+            display.aside(f"For speed, every method here ran on the same random {found.sampled:,} rows.")
     runs = dict(found.units) if found else {}
     same = (result.request.data, result.request.roles.treatment, result.request.roles.outcome)
     for place, other in enumerate(workspace().results, 1):
         if (other.request.data, other.request.roles.treatment, other.request.roles.outcome) == same:
             name = (
-                "This analysis"
+                refits.THIS
                 if other is result
                 else f"Run {place}. {sentences.matching(other.fit)} Adjustment: {other.fit.method.adjustment}."
             )
@@ -96,7 +98,7 @@ def _agreement(runs: dict, voice: Voice) -> None:
     st.markdown("**Do two runs agree unit by unit?**")
     left, middle, right = st.columns(3)
     with left:
-        first = one("First run", "first run", list(runs), "This analysis")
+        first = one("First run", "first run", list(runs), refits.THIS)
     with middle:
         others = [name for name in runs if name != first]
         second = one("Second run", "second run", others, others[-1])

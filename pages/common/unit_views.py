@@ -118,7 +118,7 @@ def unit_by_unit(units: Units) -> None:
     detail = st.container()
     _rho_control(units)
     search = kept(st.text_input, "Find a unit by its ID or row number", "search", "").strip()
-    found = answers[units.names.loc[answers.index].str.contains(search, case=False, regex=False)] if search else answers
+    found = answers[units.names.str.contains(search, case=False, regex=False).loc[answers.index]] if search else answers
     shown, table_key = found.head(MOST_ROWS_SHOWN), f"unit table {search}"
 
     def picked() -> None:

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from ice_core.checks.version_columns import version_columns
-from ice_core.checks.versions import Pair
+from ice_core.checks.versions import Criteria, Pair
 from ice_core.report import figures, sentences
 from ice_core.report.voice import Voice, number, percent
 from pages.common import display, downloads
@@ -70,7 +70,8 @@ def _unit_by_unit(result: Result, voice: Voice, pair: Pair) -> None:
         st.select_slider,
         format_func=number,
     )
-    each, criteria = pair.units(epsilon / voice.factor), pair.criteria(epsilon / voice.factor)
+    each = pair.units(epsilon / voice.factor)
+    criteria = Criteria.of(each)
     titles = {"p_greater": "P(effect of A > effect of B)", "p_beyond": f"P(the two differ by over {number(epsilon)})"}
     for (column, title), cell in zip(titles.items(), st.columns(2), strict=True):
         with cell:

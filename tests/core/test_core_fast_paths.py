@@ -6,7 +6,8 @@ from made_up import PROCEDURES, quick, simple
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
-from ice_core import Matching
+from ice_core import Matching, estimate
+from ice_core.arrays import unique_rows
 from ice_core.effects import averages
 from ice_core.matching import mahalanobis
 from ice_core.matching.on_score import OnScore
@@ -15,6 +16,7 @@ from ice_core.matching.pools import EDGE_WEIGHT, Lists, Space, donor_shares, poo
 from ice_core.matching.subclassification import subclasses
 from ice_core.models import active_set, bootstrap
 from ice_core.sampler import posterior, sweep
+from ice_core.simulation.catalogue import simulate
 from ice_core.work import Work
 
 N, POOL = 90, 7
@@ -191,3 +193,21 @@ def test_units_that_share_bootstrap_weights_give_the_same_interval(monkeypatch):
     alone = quick(table, draws=2000)
     monkeypatch.setattr(bootstrap, "MOST_CELLS", 400)
     assert_close(quick(table, draws=2000), alone)
+
+
+def test_a_group_that_stands_alone_has_the_average_that_it_has_within_the_study(monkeypatch):
+    study = simulate("weights", rows=3000)
+    fit, group = estimate(study.table, **study.keywords, adjustment="linear"), study.table.x1 > 0
+    plain = fit.average(group)
+    monkeypatch.setattr(averages, "LEAST_WORTH_CUTTING", 0)
+    alone, units = averages.Averages(fit.posterior), group.to_numpy()[fit.study.rows]
+    mean, draws = alone.draws(units)
+    assert alone._stands_alone(units)
+    assert (mean, draws.std()) == (pytest.approx(plain.mean), pytest.approx(plain.sd, rel=0.02))
+    assert np.corrcoef(draws, plain.draws)[0, 1] > 0.99
+
+
+def test_unique_rows_are_numpys():
+    values = np.random.default_rng(0).integers(-2, 3, (200, 3))
+    for ours, plain in zip(unique_rows(values), np.unique(values, axis=0, return_inverse=True), strict=True):
+        assert np.array_equal(ours, plain)
