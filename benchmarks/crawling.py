@@ -1,6 +1,5 @@
 """Work every control that a page shows, and those that appear as a result, and time each."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +19,6 @@ class Timing:
     page: str
     what: str
     answer: Answer
-    download: bool = False
 
 
 class Crawler:
@@ -30,8 +28,8 @@ class Crawler:
         self.timings: list[Timing] = []
         self._page, self._done = "", set()
 
-    def record(self, what: str, act: Callable[[], Answer], *, download: bool = False) -> None:
-        timing = Timing(self._page, what, act(), download)
+    def record(self, what: str, act: Callable[[], Answer]) -> None:
+        timing = Timing(self._page, what, act())
         if errors := self.visitor.errors():
             raise RuntimeError(f"{self._page}, {what}: {errors}")
         self.timings.append(timing)
@@ -62,7 +60,7 @@ class Crawler:
     def _work(self, kind: str, element: Any, label: str) -> None:
         visitor, what = self.visitor, label[:50]
         if kind == "download_button":
-            self.record(what, partial(self._download, label), download=True)
+            self.record(what, partial(visitor.download, label))
         elif kind == "button":
             self.record(what, partial(visitor.change, WidgetState(id=element.id, trigger_value=True)))
         elif kind == "file_uploader":
@@ -81,8 +79,3 @@ class Crawler:
         if kind in ("slider", "number_input"):
             return (element.min + element.max) / 3 if kind == "slider" else element.min + 2
         return {"checkbox": True, "expandable": True, "text_input": "7", "text_area": "A note"}.get(kind)
-
-    def _download(self, label: str) -> Answer:
-        start = time.perf_counter()
-        assert self.visitor.download(label)
-        return Answer(seconds := time.perf_counter() - start, seconds, ())

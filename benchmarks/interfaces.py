@@ -39,7 +39,7 @@ RESULT_PAGES = ("Effects", "Subgroups", "Checks", "SUTVA", "Targeting", "Share")
 REFITS = (
     *("Reading", "Running the analysis", "Running the checks", "Fitting each arm", "Trying other methods"),
     *("Shuffling", "Analysing the placebo", "Comparing the two versions", "Testing on held-out", "Finding groups"),
-    *("Preparing", "Simulating"),
+    *("Preparing", "Sending", "Simulating"),
 )
 DESIGN = {
     "Treatment": "letter",
@@ -51,6 +51,8 @@ DESIGN = {
 }
 VALUES = {
     "Find a unit": "C499",
+    "Unit's ID": "C7",
+    "Which column labels": "client",
     "Against": "income",
     "Split by": "region",
     "And by": "score",
@@ -59,7 +61,7 @@ VALUES = {
     "Further outcomes": ["spend_before"],
     "An outcome that": "spend_before",
     "Column that names the versions": "letter",
-    "Crossed with": "rural",
+    "Crossed with": "postage",
     "Column that names the groups": "street",
     "First coordinate": "east",
     "Second coordinate": "north",
@@ -70,6 +72,7 @@ VALUES = {
     "Columns that may not": ["age"],
     "Step": "Winsorise",
 } | dict.fromkeys(DESIGN)
+HIDDEN_LATER = {"Targeting": {"Share to treat": 30, "Cost of treating": 0.5}}  # By the control before them.
 LEFT_ALONE = {"Run", "Next: choose treatment and outcome", "Remove", "Previous", "Next", "Lesson"}
 LEFT_ALONE |= {analysis.question for example in EXAMPLES for analysis in example.analyses}
 Seconds = dict[str, float]
@@ -95,6 +98,8 @@ def dashboard(table: pd.DataFrame, content: bytes, browser: Browser) -> tuple[li
         crawler.record("Run", partial(visitor.press, "Run"))
         for page in RESULT_PAGES:
             crawler.open(page)
+            for label, value in HIDDEN_LATER.get(page, {}).items():
+                crawler.record(label, partial(visitor.set, label, value))
             crawler.crawl()
         drawn = in_chromium(browser, visitor)
         for page in ("Data", "Design"):  # Last, since they change what is analysed.

@@ -106,8 +106,9 @@ class Remote:
         sent, answer = time.perf_counter() - start, self.change(state)
         return Answer(answer.drawn, sent + answer.done, answer.bars)
 
-    def download(self, label: str) -> bytes:
-        button, asking = self.find(label)[1], BackMsg()
+    def download(self, label: str) -> Answer:
+        """A browser shows its own bar while a large file arrives."""
+        button, asking, start = self.find(label)[1], BackMsg(), time.perf_counter()
         url = button.url
         if button.deferred_file_id:
             request = asking.backend_operation_request
@@ -115,16 +116,17 @@ class Remote:
             request.deferred_file.file_id = button.deferred_file_id
             reply = self._exchange(asking, lambda message: message.HasField("backend_operation_response"))
             url = reply.backend_operation_response.deferred_file.url
-        response = self.http.get(self.address + url)
+        response = self.http.get(self.address + url, stream=True)
         response.raise_for_status()
-        return response.content
+        begun, size = time.perf_counter() - start, sum(map(len, response.iter_content(2**20)))
+        return Answer(begun, time.perf_counter() - start, ("Sending the file",) * (size > 100 * 2**20))
 
     def _answer(self, *triggers: WidgetState, page_name: str = "") -> Answer:
         start, bars = time.perf_counter(), {}
         self._run(triggers, page_name=page_name)
         drawn = time.perf_counter() - start
         while self._polling is not None:
-            bars |= {plain(bar.text).split(". ")[0]: True for _, bar in self.each("progress")}
+            bars |= {plain(bar.text).split(". ")[0].rstrip("."): True for _, bar in self.each("progress")}
             fragment, interval = self._polling
             time.sleep(interval)
             self._run((), fragment_id=fragment, is_auto_rerun=True)

@@ -67,6 +67,8 @@ class Door:
             return await (await self._admit(Request(scope, receive)))(scope, receive, send)
         elif not HOSTING.uploads and "/upload_file/" in scope["path"]:
             return await PlainTextResponse("Uploads are off on this server.", 403)(scope, receive, send)
+        elif scope["path"].startswith("/media/"):  # Compressing a large download takes longer than sending it.
+            del MutableHeaders(scope=scope)["accept-encoding"]
 
         async def with_cookie(message: Message) -> None:
             if message["type"] == "http.response.start":

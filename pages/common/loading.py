@@ -8,7 +8,9 @@ import streamlit as st
 
 from ice_core.data.columns import categories, spelling
 from ice_core.data.reading import EXTENSIONS, read_file
+from ice_core.data.reading.limits import MAX_BYTES
 from ice_core.errors import InputError, Question
+from ice_core.hosting import MEGABYTE
 from ice_core.jobs import Job
 from ice_core.matching.matcher import WITH_POOL_SIZE
 from ice_core.report import saving
@@ -30,7 +32,12 @@ REQUESTED = "requested method"  # Among the saved choices, since a run may settl
 
 def study_uploader() -> None:
     label = "Upload a study, one row a unit: CSV, Excel, Stata, SPSS, SAS, R or Parquet. Or reopen a saved .ice file"
-    uploader(label, "upload", _start_reading, f"Extensions: {', '.join(EXTENSIONS)}.")
+    uploader(
+        label,
+        "upload",
+        _start_reading,
+        f"A data file may have {MAX_BYTES // MEGABYTE} MB, and be {', '.join(EXTENSIONS)}.",
+    )
     _follow_reading()
 
 
