@@ -52,7 +52,9 @@ def _row(fit: Fit) -> Row:
     return {
         "outcome": study.roles.outcome,
         "arm": study.arms.treated,
+        "outcome_type": fit.outcome_type,
         "units": len(study),
+        "smaller_arm": min(map(len, study.donors)),
         "control_mean": np.average(study.y[base], weights=study.weight[base]),
         "effect": effect.mean,
         "low": effect.low,

@@ -7,7 +7,7 @@ from ice_core.hosting import MEGABYTE
 from ice_core.sampler.posterior import DRAWS
 from ice_core.settings import Method, Roles
 
-# Rounded up from the peaks that `python -m benchmarks.speed --part footprint` measures.
+# In bytes. Set above the peaks of default fits with and without blanks; other methods may differ.
 FIXED, PER_DRAW, PER_ROW, PER_CELL, PER_BLANK_CELL = 50 * MEGABYTE, 25_000, 700, 40, 120
 
 

@@ -9,7 +9,7 @@ from pages.common.choices import view
 from pages.common.results import current
 
 result, voice = current("Checks")
-found = worked_out(result, "verdicts", "Running the checks", lambda work: verdicts(result.fit, voice, work))
+found = worked_out(result, ("verdicts", voice), "Running the checks", lambda work: verdicts(result.fit, voice, work))
 if found is None:
     st.stop()
 

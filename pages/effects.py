@@ -12,7 +12,7 @@ from pages.common.results import current
 result, voice = current("Effects")
 fit, roles = result.fit, result.fit.study.roles
 summary = worked_out(
-    result, "summary", "Averaging", lambda _: (sentences.headline(fit, voice), main_averages(fit, voice))
+    result, ("summary", voice), "Averaging", lambda _: (sentences.headline(fit, voice), main_averages(fit, voice))
 )
 if summary is None:
     st.stop()

@@ -1,70 +1,27 @@
 """Take the analysis away: a brief, tables, charts, the study file and a script."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
-from ice_core.report import exports, folder, saving
-from ice_core.report.brief import render
+from ice_core.report import exports, folder, methods, saving
 from ice_core.report.charts import charts
-from ice_core.report.context import Context, Grouping
-from ice_core.report.disclosure import LEAST_UNITS
-from ice_core.report.findings import find
-from ice_core.report.groupings import Group, all_groups, describe
-from ice_core.report.saving.values import is_savable
+from ice_core.report.context import Context
+from ice_core.report.groupings import Group, all_groups
 from ice_core.report.script import script
 from ice_core.report.theme import CONFIG
 from ice_core.report.workbook import as_excel
 from ice_core.work import Work
 from pages.common import display
 from pages.common.background import worked_out
-from pages.common.choices import kept, one, several
+from pages.common.brief_view import brief_view
+from pages.common.choices import one
 from pages.common.downloads import QUICK_ROWS, csv, offer
-from pages.common.loading import REQUESTED
 from pages.common.results import current
 from pages.common.unit_views import Units, units_of
-from pages.common.visitors import workspace
-from pages.common.workspace import Result
 
 QUICK_WORKBOOK_ROWS = 5000  # The units' draws take about as long.
-
-
-def chosen_subgroups(result: Result) -> tuple[Grouping, ...]:
-    """Among those that came with the study file, and those that the user has looked at since."""
-    seen = result.seen_groups
-    known = {describe(result.fit.study.table, grouping): grouping for grouping in (*result.subgroups, *seen)}
-    usual = [name for name, grouping in known.items() if grouping in (result.subgroups or seen[-1:])]
-    hint = "None" if known else "Build some on the Subgroups page first"
-    return tuple(
-        known[name] for name in several("Your subgroups", "shared subgroups", list(known), usual, placeholder=hint)
-    )
-
-
-def context_form(result: Result) -> Context:
-    left, right = st.columns(2)
-    with left:
-        title = kept(st.text_input, "Title", "brief title", "", placeholder="Optional")
-        subgroups = chosen_subgroups(result)
-    with right:
-        notes = kept(st.text_area, "Notes for the reader", "brief notes", "", height=152, placeholder="Optional")
-    choices = {name: value for name, value in workspace().choices.items() if is_savable(value)}
-    spoken = Context(result.origin, title, notes, result.higher_is_better, result.id_column, subgroups)
-    return replace(spoken, choices=choices | {REQUESTED: result.request.method})
-
-
-def brief_button(units: Units, context: Context) -> None:
-    key = "findings", units.fit.rho, units.voice, context.subgroups
-    found = worked_out(
-        units.result, key, "Preparing the brief", lambda work: find(units.fit, units.voice, context.subgroups, work)
-    )
-    if found is not None:
-        offer("Download the brief", folder.BRIEF, lambda _: render(found, context.title, context.notes), primary=True)
-    display.aside(
-        "One HTML file that opens offline and prints on a few pages. It holds no individual's row, point or name, "
-        f"and no group of fewer than {LEAST_UNITS} units."
-    )
 
 
 def table_buttons(units: Units, groups: dict[str, Group], id_column: Hashable | None) -> None:
@@ -115,9 +72,9 @@ def chart_view(units: Units, groups: dict[str, Group]) -> None:
 result, voice = current("Share")
 units = units_of(result, voice)
 with st.container(border=True):
-    st.markdown("**A brief for a policymaker**")
-    context = context_form(result)
-    brief_button(units, context)
+    context = brief_view(units)
+with st.expander("A paragraph for your methods section"):
+    st.code(methods.paragraph(units.fit, voice), language=None, wrap_lines=True)
 groups = worked_out(
     result, ("shared", context.subgroups), "Averaging", lambda _: all_groups(result.fit, context.subgroups)
 )

@@ -25,6 +25,7 @@ stakes = targeting_views.stakes_form(result, voice, higher_is_better)
 found = worked_out(result, stakes, "Testing on held-out units", lambda _: target(fit.averages, **asdict(stakes)))
 if found is None:
     st.stop()
+result.stakes = stakes
 with answer:
     display.lead(decisions_targeting.whom_to_treat(found, voice))
     if given := decisions_targeting.what_is_given(voice, dose=fit.study.arms.amount, instrument=fit.uptake is not None):

@@ -12,6 +12,7 @@ from ice_core.matching.usage import Usage
 
 LEAST_EFFECTIVE_SHARE = 0.1
 MOST_SHIFT = 1.5  # In SDs of the average.
+MOST_VARIANCE = 0.5  # With a rare or skewed outcome the top donors all pull one way, so a shift alone is no fault.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ def check_donor_reuse(averages: Averages, usage: Usage, signed: Floats) -> Donor
     in_sds = abs(shift) / averages.draws(study.estimated)[1].std()
     # An arm cannot be blamed for lending fewer donors than the units that it serves could use.
     needed = [LEAST_EFFECTIVE_SHARE * min(len(arm), usage.serves[arm].sum()) for arm in arms]
-    poor = in_sds > MOST_SHIFT or any(found < least for found, least in zip(effective, needed, strict=True))
+    dominated = in_sds > MOST_SHIFT and np.sum(influence[top] ** 2) > MOST_VARIANCE * np.sum(influence**2)
+    poor = dominated or any(found < least for found, least in zip(effective, needed, strict=True))
     donors = donors[np.argsort(-usage.serves[donors], kind="stable")]
     columns = {"arm": study.arm[donors], "serves": usage.serves[donors], "influence": influence[donors]}
     units = pd.DataFrame(columns, index=study.table.index[study.rows[donors]])

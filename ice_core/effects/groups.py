@@ -57,7 +57,7 @@ def defined_by(study: Study, group: Bools, *suspects: Floats) -> bool:
     some = np.concatenate([np.flatnonzero(side)[:GLANCE] for side in sides])
     glances = [(side, _excluded([values[some] for values in columns], side[some])) for side in sides]
     # A treatment or covariate with a very large effect splits the outcomes just as cleanly.
-    if any(_excluded([one], side).all() for side, seen in glances for one in compress(columns, seen.all(1))):
+    if any(_excluded([one], side).all() for side, seen in glances for one in compress(columns, map(all, seen))):
         return False
     edged = any(_has_edge(values, group, arm) for values in suspects)
     if not edged and not any(_is_cut(values[some], side[some], seen) for values in suspects for side, seen in glances):

@@ -1,7 +1,7 @@
 """The brief: one HTML page that needs nothing else, and holds no individual's row, point or name."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,16 @@ import jinja2
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
+from ice_core.effects.decisions.targeting import Targeting
 from ice_core.effects.splits import Split
 from ice_core.errors import InputError
 from ice_core.fit import Fit
 from ice_core.report import methods
+from ice_core.report.context import Context
 from ice_core.report.disclosure import LEAST_UNITS
 from ice_core.report.findings import Findings, find
 from ice_core.report.verdicts import summary
-from ice_core.report.voice import Voice
+from ice_core.report.voice import Names
 from ice_core.settings import several
 
 CHART_WIDTH, CHART_SHRINK = 670, 0.8  # The width of the text on an A4 or Letter page.
@@ -30,6 +32,9 @@ def brief(
     *,
     higher_is_better: bool | None = None,
     subgroups: Sequence[Split | Sequence[Split]] = (),
+    names: Names | None = None,
+    outcomes: Sequence[Hashable] | None = None,
+    targeting: Targeting | None = None,
 ) -> str:
     """The page, as text. Each of `subgroups` is a split, or several to be crossed."""
     if not isinstance(fit, Fit):
@@ -37,7 +42,16 @@ def brief(
     groupings = [several(one) for one in several(subgroups)]
     if not all(groupings) or not all(isinstance(split, Split) for grouping in groupings for split in grouping):
         raise InputError("subgroups takes a list of Split, such as [Split('age', cuts=(40,))].")
-    return render(find(fit, Voice.of(fit, higher_is_better), groupings), title, notes)
+    if not isinstance(targeting, Targeting | None) or not isinstance(names, Mapping | None):
+        raise InputError("targeting takes the result of fit.target(), and names a dict from columns to words.")
+    context = Context(
+        higher_is_better=higher_is_better,
+        subgroups=tuple(groupings),
+        names=names or {},
+        outcomes=None if outcomes is None else several(outcomes),
+        stakes=targeting.stakes if targeting else None,
+    )
+    return render(find(fit, context), title, notes)
 
 
 def render(findings: Findings, title: str = "", notes: str = "") -> str:

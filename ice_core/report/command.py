@@ -21,7 +21,7 @@ from ice_core.matching.matcher import PROCEDURES, WITH_POOL_SIZE
 from ice_core.report import sentences
 from ice_core.report.context import Context, Origin
 from ice_core.report.folder import require_room, write_folder
-from ice_core.report.voice import PUBLISHED, Voice
+from ice_core.report.voice import PUBLISHED
 from ice_core.settings import Adjustment, Matching, Method, Roles, UnitPrior
 from ice_core.work import Work
 
@@ -182,7 +182,7 @@ def run(options: argparse.Namespace) -> None:
             bar.close()
     for text in [*(str(one.message) for one in suspicions), *([PUBLISHED] if options.as_published else [])]:
         print(f"Warning: {in_options(text)}", file=sys.stderr)
-    print(sentences.headline(fit, Voice.of(fit, context.higher_is_better)))
+    print(sentences.headline(fit, context.voice(fit)))
     print(f"The results are in {options.out}. The tables, draws and study file hold individuals' data.")
 
 

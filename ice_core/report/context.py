@@ -7,7 +7,10 @@ from typing import Any
 import pandas as pd
 
 from ice_core.data.preparation import Step
+from ice_core.effects.decisions.stakes import Stakes
 from ice_core.effects.splits import Split
+from ice_core.fit import Fit
+from ice_core.report.voice import Names, Voice
 
 Grouping = tuple[Split, ...]  # Splits that are crossed with each other.
 
@@ -35,3 +38,9 @@ class Context:
     id_column: Hashable | None = None
     subgroups: tuple[Grouping, ...] = ()
     choices: Mapping[str, Any] = field(default_factory=dict)  # The dashboard's controls.
+    names: Names = field(default_factory=dict)
+    outcomes: tuple[Hashable, ...] | None = None  # Further ones. Unless None, the brief compares arms and outcomes.
+    stakes: Stakes | None = None  # With these, the brief says whom to treat.
+
+    def voice(self, fit: Fit) -> Voice:
+        return Voice.of(fit, self.higher_is_better, self.names)

@@ -7,7 +7,8 @@ import pandas as pd
 from ice_core.effects.decisions.gains import Gain
 from ice_core.effects.decisions.targeting import Targeting
 from ice_core.effects.estimates import Estimate
-from ice_core.report.voice import Voice, counted, percent
+from ice_core.report.voice import Voice, percent
+from ice_core.wording import counted
 
 
 def gain_voice(found: Targeting, voice: Voice) -> Voice:

@@ -12,7 +12,7 @@ from ice_core.effects.trends import DoseResponse, table_of
 from ice_core.report.theme import ARMS, EXPECTED, EXPECTED_BAND, INK, MUTED, TREATED, figure, text, zero_line
 from ice_core.report.voice import Voice
 
-MOST_INTERVALS = 450
+MOST_INTERVALS = 600
 MOST_POINTS = 1500
 
 
@@ -128,7 +128,12 @@ def along_covariate(
 
 
 def forest(
-    estimates: Mapping[str, Estimate], voice: Voice, overall: Estimate | None = None, what: str = "each group's average"
+    estimates: Mapping[str, Estimate],
+    voice: Voice,
+    overall: Estimate | None = None,
+    what: str = "each group's average",
+    *,
+    held_out: bool = False,
 ) -> go.Figure:
     names = [text(name, 56) for name in estimates]
     chart = figure(
@@ -147,12 +152,12 @@ def forest(
             y=[-0.5, len(rows) - 0.5],
             mode="lines",
             line=line,
-            name="All units",
+            name="These groups together" if held_out else "All units",
             showlegend=True,
             hoverinfo="skip",
         )
     return zero_line(chart, "x").update_yaxes(
-        tickvals=rows, ticktext=names, range=[len(rows) - 0.5, -0.5], showgrid=False
+        tickvals=rows, ticktext=names, range=[len(rows) - 0.5, -0.5], showgrid=False, ticklabelstandoff=8
     )
 
 

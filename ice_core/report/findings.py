@@ -1,22 +1,27 @@
 """What the brief says, worked out once: the pages' own sentences and figures, less whatever shows an individual."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
+from ice_core.comparison import Row, compare
+from ice_core.effects.decisions.stakes import Stakes
 from ice_core.effects.estimates import Estimate
 from ice_core.fit import Fit
-from ice_core.report import disclosure, figures, methods, sentences
+from ice_core.report import comparisons, decisions_targeting, disclosure, figures, methods, sentences
 from ice_core.report.averages import main_averages
-from ice_core.report.context import Grouping
+from ice_core.report.context import Context, Grouping
 from ice_core.report.decisions import who_gains
 from ice_core.report.disclosure import LEAST_UNITS
 from ice_core.report.groupings import individuals, named_groups
 from ice_core.report.theme import text
 from ice_core.report.verdicts import Verdict, verdicts
-from ice_core.report.voice import PUBLISHED, Voice, capital, counted, percent
+from ice_core.report.voice import PUBLISHED, Voice, capital, percent
+from ice_core.settings import Roles
+from ice_core.wording import counted
 from ice_core.work import Work
 
 WITHHELD = f"Some groups are withheld, so that no figure reveals a group of fewer than {LEAST_UNITS} units."
@@ -32,6 +37,13 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Compared:
+    sentence: str
+    table: pd.DataFrame
+    note: str
+
+
+@dataclass(frozen=True)
 class Findings:
     question: str
     published: str | None
@@ -41,16 +53,20 @@ class Findings:
     spread: Part
     discovered: Part
     named: list[Part]
+    compared: Compared | None
+    whom_to_treat: list[Part]
     checks: list[Verdict]
     assumptions: list[str]
     methods: str
     settings: dict[str, str]
 
 
-def find(fit: Fit, voice: Voice, subgroups: Sequence[Grouping] = (), work: Work | None = None) -> Findings:
-    work = work or Work()
-    checks = verdicts(fit, voice, work.stage(0, 0.5, "Running the checks"))
-    work.stage(0.5, 0.8, "Looking for who gains most")
+def find(fit: Fit, context: Context, work: Work | None = None, known: dict[Roles, Row] | None = None) -> Findings:
+    """`known` is as for `compare`."""
+    work, voice, subgroups = work or Work(), context.voice(fit), context.subgroups
+    checks = verdicts(fit, voice, work.stage(0, 0.4, "Running the checks"))
+    compared = _compared(fit, context, work.stage(0.4, 0.6, "Comparing arms and outcomes"), known)
+    work.stage(0.6, 0.8, "Looking for who gains most")
     discovered = _discovered(fit, voice)
     named = [_named(fit, voice, one) for one, _ in work.stage(0.8, 0.9, "Averaging the groups").split(subgroups)]
     work.stage(0.9, 1, "Writing the brief")
@@ -63,6 +79,8 @@ def find(fit: Fit, voice: Voice, subgroups: Sequence[Grouping] = (), work: Work 
         spread=_spread(fit, voice),
         discovered=discovered,
         named=named,
+        compared=compared,
+        whom_to_treat=_whom_to_treat(fit, voice, context.stakes),
         checks=checks,
         assumptions=_assumptions(fit),
         methods=f"{methods.paragraph(fit, voice)} {sentences.models(fit)}",
@@ -138,6 +156,29 @@ def _named(fit: Fit, voice: Voice, grouping: Grouping) -> Part:
     chart, withheld = _forest(estimates, {name: group.individuals for name, group in groups.items()}, voice)
     among = ", among compliers" if fit.uptake is not None else ""
     return Part(capital(f"by {' and '.join(f'“{split.column}”' for split in grouping)}{among}."), chart, withheld)
+
+
+def _compared(fit: Fit, context: Context, work: Work, known: dict[Roles, Row] | None) -> Compared | None:
+    if context.outcomes is None:
+        return None
+    rows = compare(fit, context.outcomes, replace(work, seed=fit.method.seed), known)
+    if len(shown := rows[rows.smaller_arm >= LEAST_UNITS]) < 2:
+        return None
+    table, withheld = comparisons.table(shown, fit, context.names), f" {WITHHELD}" * (len(shown) < len(rows))
+    return Compared(comparisons.finding(shown), table.filter(comparisons.MAIN), comparisons.BASIS + withheld)
+
+
+def _whom_to_treat(fit: Fit, voice: Voice, stakes: Stakes | None) -> list[Part]:
+    if stakes is None:
+        return []
+    found = fit.target(**asdict(stakes))
+    if found.judged.sum() < LEAST_UNITS:
+        return [Part(WITHHELD)]
+    given = decisions_targeting.what_is_given(voice, dose=fit.study.arms.amount, instrument=fit.uptake is not None)
+    rule = f"{decisions_targeting.simple_rule(found)} {decisions_targeting.rule_verdict(found, voice)}"
+    everyone = decisions_targeting.against_everyone(found, voice) if found.gain.spent < 1 else None
+    said = " ".join(filter(None, (decisions_targeting.whom_to_treat(found, voice), everyone, given)))
+    return [Part(said), Part(rule)]
 
 
 def _assumptions(fit: Fit) -> list[str]:

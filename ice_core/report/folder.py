@@ -14,7 +14,6 @@ from ice_core.report.csv_file import as_csv
 from ice_core.report.findings import find
 from ice_core.report.groupings import all_groups
 from ice_core.report.script import script
-from ice_core.report.voice import Voice
 from ice_core.report.workbook import as_excel
 from ice_core.report.writing import unwritable
 from ice_core.work import Work
@@ -59,8 +58,8 @@ def write_folder(
 
 
 def _write_all(fit: Fit, folder: Path, context: Context, work: Work) -> None:
-    voice = Voice.of(fit, context.higher_is_better)
-    findings = find(fit, voice, context.subgroups, work.stage(0, 0.4))
+    voice = context.voice(fit)
+    findings = find(fit, context, work.stage(0, 0.4))
     groups = all_groups(fit, context.subgroups)
     sheets = exports.sheets(fit, groups, voice, context.id_column)
     (folder / WORKBOOK).write_bytes(as_excel(sheets, work.stage(0.4, 0.8, f"Writing {WORKBOOK}")))

@@ -5,8 +5,9 @@ from importlib.metadata import PackageNotFoundError, version
 
 from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES, WITH_POOL_SIZE
-from ice_core.report.voice import Voice, counted
+from ice_core.report.voice import Voice
 from ice_core.settings import Matching
+from ice_core.wording import counted
 
 SOURCE = "Lam, P. (2013). A Framework for Estimating Individual Causal Effects."
 MOST_NAMES = 40

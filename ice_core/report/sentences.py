@@ -12,7 +12,8 @@ from ice_core.effects.risks import Risks
 from ice_core.effects.two_stage import Check
 from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES
-from ice_core.report.voice import Voice, capital, counted, number, percent, share_range
+from ice_core.report.voice import Voice, capital, number, percent, share_range
+from ice_core.wording import counted
 
 LIKELY, UNLIKELY = 0.9, 0.35
 

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
-from ice_core.data.columns import is_number
+from ice_core.data.columns import is_number, looks_like_id
 from ice_core.effects.estimates import Estimate
 from ice_core.fit import Fit
-from ice_core.report.voice import Voice, capital, number
+from ice_core.report.voice import Voice, capital
 
 SUPPORTED = "Has comparable units"
 EFFECTS = {
@@ -29,6 +29,13 @@ def unit_names(fit: Fit, id_column: Hashable | None) -> pd.Series:
     if roles.is_panel:
         return table[roles.unit].astype(str) + ", " + table[roles.time].astype(str)
     return row_names(table)
+
+
+def new_names(new: pd.DataFrame, id_column: Hashable | None) -> pd.Series:
+    """For a table of new units: the study's ID column, else one of its own, else row numbers."""
+    if id_column in new:
+        return new[id_column]
+    return next((values for _, values in new.items() if looks_like_id(values)), row_names(new))
 
 
 def row_names(table: pd.DataFrame) -> pd.Series:
@@ -53,28 +60,7 @@ def prediction_table(
     answers: pd.DataFrame, new: pd.DataFrame, id_column: Hashable | None, voice: Voice
 ) -> pd.DataFrame:
     effects = {header: voice.factor * answers[name] for name, header in EFFECTS.items() if name in answers}
-    names = new[id_column] if id_column in new else row_names(new)
-    return pd.DataFrame({"Unit": names, **effects, SUPPORTED: answers.supported})
-
-
-def comparison_table(rows: pd.DataFrame) -> pd.DataFrame:
-    """`rows` comes from `compare`. Each row gets the digits that its own interval deserves."""
-
-    def spoken(row: pd.Series) -> dict[str, object]:
-        say = row.drop(["outcome", "arm"]).map(lambda value: number(value, (row.high - row.low) / 2))
-        return {
-            "Outcome": str(row.outcome),
-            "Arm": row.arm,
-            "Units": row.units,
-            "Control mean": say.control_mean,
-            "Effect": say.effect,
-            "95% interval": f"{say.low} to {say.high}",
-            "Joint interval": f"{say.joint_low} to {say.joint_high}",
-            "Adjusted p": "under 0.001" if row.p_adjusted < 0.001 else f"{row.p_adjusted:.3f}",
-            "Regression (SE)": f"{say.regression} ({say.regression_se})",
-        }
-
-    return pd.DataFrame([spoken(row) for _, row in rows.iterrows()])
+    return pd.DataFrame({"Unit": new_names(new, id_column), **effects, SUPPORTED: answers.supported})
 
 
 def column_summary(table: pd.DataFrame) -> pd.DataFrame:

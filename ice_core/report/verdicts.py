@@ -7,7 +7,8 @@ from ice_core.checks.balance import LIMIT
 from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.fit import Fit
 from ice_core.refits import Refits
-from ice_core.report.voice import Voice, counted, number, percent
+from ice_core.report.voice import Voice, number, percent
+from ice_core.wording import counted
 from ice_core.work import Work
 
 NOTHING = "Nothing."
@@ -96,7 +97,7 @@ def _donor_reuse(fit: Fit, voice: Voice) -> Verdict:
     )
     found = (
         f"Given their uneven use, the {worth}. Without the {check.dropped} most influential, the average moves by "
-        f"{number(voice.factor * check.shift)}{voice.suffix}, or {check.shift_in_sds:.1f} standard errors."
+        f"{voice.value(fit.average(), check.shift)}{voice.suffix}, or {check.shift_in_sds:.1f} standard errors."
     )
     advice = "Check the most influential rows for errors, and consider larger pools or restricting to comparable units."
     return _verdict("Donor reuse", check.finding, "Whether the result rests on a few units.", found, advice)

@@ -1,6 +1,7 @@
 """How one study's names and numbers are spoken. Everything here is plain text, for the caller to escape."""
 
 import math
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 from ice_core.data.arms import read_treatment
@@ -9,6 +10,7 @@ from ice_core.effects.estimates import Estimate, Range
 from ice_core.fit import Fit
 from ice_core.sampler.families.binary import Binary
 
+Names = Mapping[Hashable, str]  # The analyst's own words for columns.
 PUBLISHED = (
     "As published: this is the paper's sampler, for replication and teaching. Its intervals for averages and subgroups "
     "are too narrow, and its shares overstate who is affected. Do not base decisions on them."
@@ -38,10 +40,6 @@ def share_range(shares: Range) -> str:
     return f"{math.floor(100 * shares.low + 1e-9)}% to {math.ceil(100 * shares.high - 1e-9)}%"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -57,9 +55,9 @@ class Voice:
     higher_is_better: bool | None
 
     @classmethod
-    def of(cls, fit: Fit, higher_is_better: bool | None = None) -> "Voice":
+    def of(cls, fit: Fit, higher_is_better: bool | None = None, names: Names | None = None) -> "Voice":
         study, family = fit.study, fit.posterior.missing.family
-        outcome, factor, suffix = _named(fit, study.roles.outcome), 1.0, ""
+        outcome, factor, suffix = named(fit, study.roles.outcome, names), 1.0, ""
         if isinstance(family, Binary):
             level = "" if (family.lowest, family.highest) == (0, 1) else f" = {family.highest:g}"
             outcome, factor = f"the chance of {outcome}{level}", 100 / (family.highest - family.lowest)
@@ -67,7 +65,7 @@ class Voice:
         received = study.arms if fit.uptake is None else read_treatment(study.table, study.roles)[1]
         subjects = []
         for arms in (study.arms, received):
-            name = _named(fit, arms.column)
+            name = named(fit, arms.column, names)
             plain = spelling(arms.treated) in YES and spelling(arms.control) in NO
             versus = name if plain else f"{name} = {arms.treated} (against {arms.control})"
             subjects.append(f"each further unit of {name}" if arms.amount else versus)
@@ -95,6 +93,9 @@ class Voice:
         return "helped" if (direction > 0) == self.higher_is_better else "harmed"
 
 
-def _named(fit: Fit, name: object) -> str:
-    label = column_name(fit.study.table, name)
-    return label if label != str(name) else f"“{name}”"
+def named(fit: Fit, column: Hashable, names: Names | None = None) -> str:
+    """A column within a sentence. A bare name, or a label that is written like a heading, goes in quotes."""
+    if own := (names or {}).get(column):
+        return own
+    label = column_name(fit.study.table, column)
+    return f"“{label}”" if label == str(column) or label[0].isupper() else label

@@ -125,7 +125,7 @@ def _step(found: Matched, size: int, step: str) -> tuple[go.Figure, str, float]:
 def stage(found: Matched, settings: Settings) -> Scene:
     size, true_effect = int(settings["pool"]), float(found.study.effect[PUPIL])
     pool, (chart, caption, truth) = found.pools[size], _step(found, size, settings["step"])
-    top = 1.1 * max(chart.data[0].y)
+    top = (chart.layout.yaxis.range or (0, 1.1 * max(chart.data[0].y)))[1]
     distances = ", ".join(f"{one.distance:.2f} with {count}" for count, one in found.pools.items())
     where = _map(found, pool)
     return Scene(

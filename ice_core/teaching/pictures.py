@@ -23,7 +23,7 @@ def intervals(estimates: Mapping[str, Estimate], span: tuple[float, float]) -> g
         name="Estimate, with its 95% interval", showlegend=True, marker_size=12, error_x_thickness=4
     )
     chart.update_xaxes(title_text=VOICE.axis, range=span)
-    return projected(chart.update_yaxes(ticktext=[text(name, 24) for name in estimates], ticklabelstandoff=8))
+    return projected(chart.update_yaxes(ticktext=[text(name, 24) for name in estimates]))
 
 
 def with_truths(chart: go.Figure, truths: Sequence[float]) -> go.Figure:

@@ -119,7 +119,7 @@ LESSON = Lesson(
     ),
     source=f"Simulated data: {TRIALS} lotteries of {PUPILS} pupils, who all gain the same. Both samplers see the same "
     f"trials, with predictive-mean pools of {POOL} and {DRAWS} draws. “As published” is the paper's sampler. "
-    f"“By default” is: {course.LINEAR}",
+    "The default has the linear adjustment, because the truth here is linear.",
     measure=measure,
     stage=stage,
 )

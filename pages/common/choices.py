@@ -47,7 +47,9 @@ def several(label: str, name: str, among: Sequence[Any], default: Sequence[Any] 
         for value in workspace().choices.get(name, default)
         if value in allowed or options.get("accept_new_options")
     ]
-    return _bound(st.multiselect, label, name, values, options=list(dict.fromkeys([*among, *values])), **options)
+    return _bound(
+        st.multiselect, label, name, values, options=list(dict.fromkeys([*among, *values])), wrap=True, **options
+    )
 
 
 def uploader(label: str, key: str, receive: Callable[[Upload], object], hint: str | None = None) -> None:

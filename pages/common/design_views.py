@@ -1,16 +1,20 @@
 """The Effects page's views that belong to one kind of study, or to more than one fit."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
 from ice_core.comparison import compare
 from ice_core.data.columns import column_name, is_number
 from ice_core.data.reading import read_table
-from ice_core.report import figures, sentences, tables
-from ice_core.report.voice import counted, number
+from ice_core.report import comparisons, figures, sentences, tables
+from ice_core.report.voice import number
+from ice_core.wording import counted
 from pages.common import display, downloads
 from pages.common.background import worked_out
 from pages.common.choices import kept, kept_upload, labelled, several
+from pages.common.results import own_names
 from pages.common.unit_views import MOST_ROWS_SHOWN, Units
 
 STAGES = {
@@ -104,25 +108,17 @@ def arms_and_outcomes(units: Units) -> None:
         for name in table
         if name not in taken and (is_number(table[name]) or table[name].head(1000).nunique() == 2)
     ]
-    outcomes = tuple(several("Further outcomes", "outcomes", offered, format_func=labelled(table)))
-    if (
-        rows := worked_out(
-            units.result,
-            ("compare", outcomes),
-            "Fitting each arm and outcome",
-            lambda work: compare(fit, outcomes, work, units.result.memo.get_or("comparisons", dict)),
-        )
-    ) is None:
+    outcomes = tuple(several("Further outcomes", "outcomes", offered, format_func=labelled(table))) if offered else ()
+    task = partial(compare, fit, outcomes, known=units.result.memo.get_or("comparisons", dict))
+    if (rows := worked_out(units.result, ("compare", outcomes), "Fitting each arm and outcome", task)) is None:
         return
-    clear = int(((rows.joint_low > 0) | (rows.joint_high < 0)).sum())
-    display.say(
-        f"{clear} of {counted(len(rows), 'comparison')} show{'s' * (clear == 1)} a clear effect, allowing for "
-        "their number."
-    )
-    display.table(tables.comparison_table(rows))
+    units.result.outcomes = outcomes if len(rows) > 1 else None
+    display.say(comparisons.finding(rows))
+    shown = comparisons.table(rows, fit, own_names())
+    display.table(shown, key=f"compared {hash(tuple(shown.Outcome))}")  # A new key lets its columns widen.
     display.aside(
-        "Each in its outcome's own units. Joint intervals hold all at once with 95% probability (Bonferroni); "
-        "p-values are Holm's. The regression is ordinary least squares on the same covariates, for reference."
+        f"{comparisons.BASIS} The p-values are Holm's. The regression is ordinary least "
+        "squares on the same covariates, for reference."
     )
     downloads.csv("Download the table (CSV)", "arms_and_outcomes.csv", lambda: rows)
 

@@ -48,7 +48,7 @@ def discovered_groups(result: Result, voice: Voice, answer: DeltaGenerator) -> N
             display.say(
                 "These are the most promising groups that a search found. Their differences may well be chance."
             )
-        show_groups((*decisions.named_groups(discovery, voice), discovery.overall), voice)
+        show_groups((*decisions.named_groups(discovery, voice), discovery.overall), voice, held_out=True)
     display.aside(decisions.discovery_basis(discovery, voice))
     display.aside(decisions.verdict_basis(verdict))
 

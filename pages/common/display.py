@@ -14,6 +14,7 @@ from ice_core.report.theme import CONFIG
 
 # Streamlit finds emoji codes, arrows and addresses after Markdown's escapes are gone. A word joiner breaks them up.
 _FOUND_LATER = re.compile(r"(:(?=\S)|@|(?<=www)\.|-(?=[->])|[<>~](?=[-=]))", re.IGNORECASE)
+COUNTS = ("Units", "Blanks", "Rank")  # Other whole numbers may be IDs or years, which take no separators.
 _KEYWORD_HINT = re.compile(r" \([a-z_]+=[^()]*\)")
 
 
@@ -57,7 +58,7 @@ def table(rows: pd.DataFrame, **options: Any) -> Any:
     formats = {
         str(name): st.column_config.NumberColumn(format=_format(values))
         for name, values in rows.items()
-        if values.dtype.kind == "f"
+        if values.dtype.kind == "f" or name in COUNTS
     }
     return st.dataframe(rows, hide_index=True, column_config=formats, placeholder="", **options)
 

@@ -25,8 +25,9 @@ def offer(
         st.download_button(label, lambda: content(Work()), name, on_click="ignore", type=kind)
         return
     space = workspace()
+    seen = space.result and (*space.result.seen_groups, space.result.outcomes, space.result.stakes)
     # Any choice might change a file, and a stale one must never be offered.
-    key = name, space.result, repr(space.choices), space.result and tuple(space.result.seen_groups)
+    key = name, space.result, repr(space.choices), seen
     if key not in space.file:
         st.button(label, key=f"prepare {name}", type=kind, on_click=_start, args=(key,))
     elif (made := awaited(space.file, "file", f"Preparing {name}", content, large=HOSTING.shared)) is not None:

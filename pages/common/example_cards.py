@@ -5,9 +5,8 @@ from functools import cache
 import streamlit as st
 
 from ice_core.examples import EXAMPLES, Analysis, Example
-from ice_core.report.context import Origin
+from ice_core.report.context import Context, Origin
 from ice_core.report.findings import find
-from ice_core.report.voice import Voice
 from ice_core.settings import Method
 from pages.common.background import SERVER, run_job
 from pages.common.display import aside, literal
@@ -44,4 +43,4 @@ def prepare() -> None:
         data = _example_data(example.key)
         for analysis in example.analyses:
             fit, _ = run_job(data, Request(data.key, analysis.roles, Method()), SERVER).future.result()
-            find(fit, Voice.of(fit))
+            find(fit, Context())

@@ -82,9 +82,9 @@ def group_effects(result: Result, splits: tuple[Split, ...], *, compliers: bool)
     return groups
 
 
-def show_groups(groups: Groups, voice: Voice) -> None:
+def show_groups(groups: Groups, voice: Voice, *, held_out: bool = False) -> None:
     estimates, sizes, overall = groups
-    display.chart(figures.forest(estimates, voice, overall))
+    display.chart(figures.forest(estimates, voice, overall, held_out=held_out))
     display.table(tables.group_table(estimates, sizes, voice))
 
 

@@ -9,13 +9,13 @@ import pandas as pd
 import streamlit as st
 
 from ice_core.hosting import HOSTING
-from ice_core.report.voice import counted
 from ice_core.simulation.lab import figures, summary, words
 from ice_core.simulation.lab.command import command_line
 from ice_core.simulation.lab.folder import RESULTS, read_results
 from ice_core.simulation.lab.grid import DEFAULT, LEVELS, NO_POOL, POOLED, Plan, Run, Slice, Spec
 from ice_core.simulation.lab.known_truth import TREATED, UNTREATED, with_truth
 from ice_core.simulation.lab.running import run_here
+from ice_core.wording import counted
 from pages.common import display, downloads
 from pages.common.background import awaited
 from pages.common.choices import kept, kept_upload, one, several
@@ -24,7 +24,7 @@ from pages.common.visitors import read_only, workspace
 from pages.common.workspace import Data
 
 MOST_MINUTES, MOST_MINUTES_SHARED = 30, 2
-FIRST_SLICE, REPLICATIONS, DRAWS = Slice(rows=(100,)), 2, (200, 500, 2000)
+FIRST_SLICE, REPLICATIONS, DRAWS = Slice(rows=(100,)), 3, (200, 500, 2000)
 
 
 def _whole_number(label: str, name: str, usual: int, least: int, most: int) -> int:
@@ -101,6 +101,8 @@ def _comparison(results: pd.DataFrame, key: Hashable) -> None:
         return
     with answer:
         display.lead(words.finding(by_method, target))
+    if factor != "method":
+        display.chart(figures.legend(table))
     for metric, cell in zip(words.METRICS, [*st.columns(2), *st.columns(2)], strict=True):
         with cell:
             display.chart(figures.comparison(table, factor, target, metric))

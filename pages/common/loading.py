@@ -146,10 +146,10 @@ def reopen(saved: saving.Saved, file_name: str) -> None:
     space.choices |= {"brief title": context.title, "brief notes": context.notes, "fix rho": fit.rho is not None}
     space.choices |= {} if fit.rho is None else {"rho": float(fit.rho)}
     space.choices.pop("shared subgroups", None)
-    spoken = context.higher_is_better, context.id_column
-    space.show(
-        Result(space.request, data.name, fit.with_rho(None), *spoken, origin=data.origin, subgroups=context.subgroups)
-    )
+    space.choices["names"] = dict(context.names)
+    result = Result(space.request, data.name, fit.with_rho(None), context.higher_is_better, context.id_column)
+    result.outcomes, result.stakes = context.outcomes, context.stakes
+    space.show(replace(result, origin=data.origin, subgroups=context.subgroups))
 
 
 def _role_choices(table: pd.DataFrame, roles: Roles) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """How every result page begins."""
 
+from collections.abc import Hashable
+
 import streamlit as st
 
 from ice_core.report.voice import PUBLISHED, Voice
@@ -30,5 +32,9 @@ def current(title: str) -> tuple[Result, Voice]:
         st.page_link("pages/design.py", label="Run with the current settings →")
     if result.fit.method.as_published:
         st.warning(literal(PUBLISHED))
-    better = result.higher_is_better
-    return result, result.memo.get_or(("voice", better), lambda: Voice.of(result.fit, better))
+    better, names = result.higher_is_better, own_names()
+    return result, result.own.get_or(("voice", better, *names.items()), lambda: Voice.of(result.fit, better, names))
+
+
+def own_names() -> dict[Hashable, str]:
+    return workspace().choices.setdefault("names", {})

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from ice_core.data.arms import MOST_ARMS
-from ice_core.data.columns import categories, is_number, level_name, looks_like_id, yes_level
+from ice_core.data.columns import NO, categories, is_number, level_name, looks_like_id, spelling, yes_level
 from ice_core.data.preparation import MarkMissing
 from ice_core.data.suspicions import missing_codes, possible_clusters
 from ice_core.settings import Roles
@@ -95,6 +95,7 @@ def _arms(data: Data, treatment: Hashable) -> dict[str, Any] | None:
         "Which are the controls?",
         f"control levels {treatment}",
         [level for level in levels if level not in ones],
+        [level for level in levels if spelling(level) in NO][:1],
         format_func=shown,
     )
     return {"treated": tuple(ones), "control": tuple(zeros)} if ones and zeros else None

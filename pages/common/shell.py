@@ -12,8 +12,8 @@ from streamlit.navigation.page import StreamlitPage
 
 from ice_core.hosting import HOSTING
 from ice_core.jobs import warm_up
-from ice_core.report.voice import counted
 from ice_core.teaching import LESSONS
+from ice_core.wording import counted
 from pages.common import example_cards, lesson_views
 from pages.common.background import UNEXPECTED, follow_run, start_clock
 from pages.common.display import aside, refusals

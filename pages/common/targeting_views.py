@@ -111,6 +111,8 @@ def study_list(result: Result, found: Targeting, voice: Voice) -> None:
         return found.ranked(), tables.unit_names(result.fit, result.id_column)
 
     _show_list(result, found, voice, ("ranked", result.id_column), task)
+    if left_out := sum(result.fit.left_out.values()):
+        display.aside(f"To rank the {left_out:,} rows that the analysis left out too, upload the file as a new table.")
 
 
 def new_list(result: Result, found: Targeting, voice: Voice) -> None:
@@ -119,7 +121,7 @@ def new_list(result: Result, found: Targeting, voice: Voice) -> None:
 
     def task(_: object) -> tuple[pd.DataFrame, pd.Series]:
         new = read_table(upload.content, name=upload.name)
-        return found.ranked(new), new[result.id_column] if result.id_column in new else tables.row_names(new)
+        return found.ranked(new), tables.new_names(new, result.id_column)
 
     display.aside(f"Ranking {upload.name}. The gain above holds for these units only if they resemble the study's.")
     _show_list(result, found, voice, ("ranked upload", upload.serial), task)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ice_core.data.preparation import Step, prepare
 from ice_core.data.reading import Assumption
+from ice_core.effects.decisions.stakes import Stakes
 from ice_core.fit import Fit
 from ice_core.jobs import Job
 from ice_core.report.context import Grouping, Origin
@@ -84,7 +85,10 @@ class Result:
     subgroups: tuple[Grouping, ...] = ()  # Those that came with a study file.
     shared: bool = False
     own: Memo = field(default_factory=Memo)  # What follows from this visitor's uploads and requests.
+    # What the visitor last looked at, for the brief.
     seen_groups: list[Grouping] = field(default_factory=list)
+    outcomes: tuple[Hashable, ...] | None = None
+    stakes: Stakes | None = None
 
 
 @dataclass(frozen=True)

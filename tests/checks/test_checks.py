@@ -157,3 +157,10 @@ def test_several_columns_of_versions_are_crossed():
     found = ice.estimate(table, **study.keywords, adjustment="linear")
     assert found.versions("a").p_violated < 0.9 < found.versions(["a", "b"]).p_violated
     assert list(found.versions(["a", "b"]).counts) == ["0 + p", "0 + q", "1 + p", "1 + q"]
+
+
+def test_a_rare_outcome_alone_is_no_sign_that_a_few_donors_decide():
+    draw = rng()
+    table = pd.DataFrame({"x": draw.normal(size=1500), "w": draw.random(1500) < 0.25, "y": draw.random(1500) < 0.08})
+    check = ice.estimate(table, "w", "y", "x", adjustment="linear").checks.donor_reuse
+    assert (check.shift_in_sds > 1.5, check.finding) == (True, "fine")

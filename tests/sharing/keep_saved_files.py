@@ -10,6 +10,7 @@ import numpy as np
 from sharing_studies import DESIGNS, answers, fitted, people
 
 from ice_core.data import preparation as steps
+from ice_core.effects.decisions.stakes import Stakes
 from ice_core.effects.splits import Split
 from ice_core.report import saving
 from ice_core.report.context import Context, Origin
@@ -24,6 +25,7 @@ STEPS = (
     steps.Winsorise("y", 0.05),
     steps.MarkMissing("a", (-99,)),
 )
+BRIEFED = Context(names={"y": "the score"}, outcomes=("b",), stakes=Stakes(True, 2.0, 0.5, None, 0.3, None, ("a",)))
 
 
 def context():
@@ -38,5 +40,6 @@ if __name__ == "__main__":
     folder.mkdir()
     for design in DESIGNS:
         saving.save(fitted(design), folder / f"{design}.ice", context() if design == "published" else None)
+    saving.save(fitted("clusters"), folder / "briefed.ice", BRIEFED)
     stored = {f"{design} {name}": value for design in DESIGNS for name, value in answers(fitted(design)).items()}
     np.savez_compressed(folder / "answers.npz", **stored)

@@ -9,9 +9,11 @@ from sharing_studies import DESIGNS, LINEAR, estimate, fitted, people
 
 import ice_core as ice
 from ice_core.effects.splits import Split
-from ice_core.report import sentences
+from ice_core.report import saving, sentences
+from ice_core.report.context import Context
 from ice_core.report.disclosure import large_enough, safe_bars
 from ice_core.report.voice import Voice
+from ice_core.simulation.village import village_study
 
 
 def own_part(page):
@@ -60,3 +62,16 @@ def test_an_outlier_leaves_no_trace_in_the_bars():
 def test_withheld_groups_cannot_be_had_by_subtraction():
     assert large_enough({"a": 3, "b": 20, "c": 50}) == ["c"]
     assert large_enough({"a": 6, "b": 6, "c": 50, "d": 10}) == ["c", "d"]
+
+
+def test_the_brief_takes_the_analysts_words_other_outcomes_and_a_targeting_decision(tmp_path):
+    table = village_study()
+    fit = ice.estimate(table, "invited", "attendance", ["distance_km"], adjustment="linear")
+    targeting, names = fit.target(higher_is_better=True, share=0.3), {"attendance": "the <b>turnout"}
+    page = ice.brief(fit, names=names, outcomes=["missing_funds"], targeting=targeting).split("<script>")[0]
+    for words in ("raised the &lt;b&gt;turnout by", "of 2 comparisons", "<td>missing_funds</td>", "Treating the 30%"):
+        assert words in page
+    context = Context(names=names, outcomes=("missing_funds",), stakes=targeting.stakes)
+    saving.save(fit, tmp_path / "study.ice", context)
+    again = saving.open_study(tmp_path / "study.ice").context
+    assert (again.names, again.outcomes, again.stakes) == (names, context.outcomes, context.stakes)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from keep_saved_files import STEPS
+from keep_saved_files import BRIEFED, STEPS
 from sharing_studies import DESIGNS, LINEAR, answers, estimate, fitted, people
 
 import ice_core as ice
@@ -65,6 +65,8 @@ def test_files_of_version_1_keep_their_context():
     assert (context.origin.steps, context.origin.reading, len(context.origin.raw)) == (STEPS, {"decimal": ","}, 5)
     assert (context.title, context.higher_is_better, context.choices) == ("A title", False, {"against": "b"})
     assert context.subgroups == ((Split("a", cuts=(0.0,)),),)
+    context = saving.open_study(VERSION_1 / "briefed.ice").context
+    assert (context.names, context.outcomes, context.stakes) == (BRIEFED.names, BRIEFED.outcomes, BRIEFED.stakes)
 
 
 def test_the_files_of_version_1_hold_every_record_and_the_manual_names_each():

@@ -15,10 +15,11 @@ from ice_core.data.reading.grid import Grid
 from ice_core.data.reading.isolation import run_isolated
 from ice_core.data.reading.layout import find_columns, without_bare_total
 from ice_core.data.reading.r_frames import read_r
-from ice_core.data.reading.records import Content, Job, counted, listed
+from ice_core.data.reading.records import Content, Job, listed
 from ice_core.data.reading.regular import read_regular
 from ice_core.data.reading.typed import blank_declared, declared_missing, note_nested, tidy_table
 from ice_core.errors import InputError, Question
+from ice_core.wording import counted
 
 
 def read_text(data: Content, job: Job) -> pd.DataFrame:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from itertools import count
 
 from ice_core.data.reading.grid import PADDING
-from ice_core.data.reading.records import Job, counted, listed
+from ice_core.data.reading.records import Job, listed
+from ice_core.wording import counted
 
 
 def unique_names(typed: Iterable[object], job: Job) -> list[str]:

@@ -98,10 +98,6 @@ class Job:
         )
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(values: Sequence[object], most: int = 5) -> str:
     shown = ", ".join(f"'{str(value)[:60]}'" for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"

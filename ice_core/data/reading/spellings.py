@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from ice_core.data.reading.records import Job, counted
+from ice_core.data.reading.records import Job
+from ice_core.wording import counted
 
 # Past this a column holds identifiers or free text, where letter case may be all that tells two values apart.
 _MOST_CATEGORIES = 1000

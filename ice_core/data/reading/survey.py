@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from ice_core.data.reading import numbers
 from ice_core.data.reading.dates import date_readings, day_number_dates
 from ice_core.data.reading.grid import TextColumn, trimmed
-from ice_core.data.reading.records import Job, counted
+from ice_core.data.reading.records import Job
 from ice_core.errors import Question
+from ice_core.wording import counted
 
 _READERS: dict[str, Callable[[pd.Series], dict[str, pd.Series]]] = {
     "number": numbers.number_readings,

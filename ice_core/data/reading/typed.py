@@ -10,7 +10,8 @@ from ice_core.data.reading.columns import type_columns
 from ice_core.data.reading.grid import TextColumn
 from ice_core.data.reading.names import unique_names
 from ice_core.data.reading.numbers import narrowed, too_long
-from ice_core.data.reading.records import Job, counted, listed
+from ice_core.data.reading.records import Job, listed
+from ice_core.wording import counted
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 

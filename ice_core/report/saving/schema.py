@@ -16,6 +16,7 @@ from ice_core.data.arms import Arms
 from ice_core.data.encoding import Covariate, Encoder, TreatmentRate
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
+from ice_core.effects.decisions.stakes import Stakes
 from ice_core.effects.splits import Split
 from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES, Matcher
@@ -102,9 +103,11 @@ _COVARIATE = "name levels centre spread"
 _POOLS = "space settings=matching rounds pool_sizes=sizes"
 _LOGISTIC_POOLS = f"{_POOLS} estimate slopes"
 _ENDS = "lowest highest"
+_SPOKEN = "title notes higher_is_better id_column names"
 
 RECORDS = (
-    _record("context", Context, "origin title notes higher_is_better id_column subgroups choices"),
+    _record("context", Context, f"origin {_SPOKEN} subgroups choices outcomes stakes"),
+    _setting("stakes", Stakes),
     _record("origin", Origin, "name about file example reading steps rows_left raw"),
     _record("split", Split, "column levels cuts"),
     _setting("roles", Roles),

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from ice_core.errors import InputError
 from ice_core.report.command import ProgressBar
-from ice_core.report.voice import counted
 from ice_core.simulation.lab import summary
 from ice_core.simulation.lab.cluster import cluster
 from ice_core.simulation.lab.folder import COMPARISONS, RESULTS, SUMMARY, Folder
 from ice_core.simulation.lab.grid import LEVELS, Plan, Run, Slice, Spec, slides_grid
 from ice_core.simulation.lab.running import as_finished, processes
+from ice_core.wording import counted
 from ice_core.work import Work
 
 MOST_WORKERS = 8  # Unless asked for. Each needs up to a gigabyte.

@@ -17,23 +17,27 @@ STYLES = dict(zip(LEVELS["method"], zip(_COLOURS, _SYMBOLS, strict=True), strict
 AIMS = {"bias": 0.0, "calibration": 0.95}
 
 
+def _marks(method: str) -> dict[str, object]:
+    colour, symbol = STYLES[method]
+    marker = {"color": colour, "symbol": symbol, "size": 10}
+    return {"mode": "markers", "name": words.level("method", method), "marker": marker}
+
+
 def comparison(table: pd.DataFrame, factor: str, target: str, metric: str) -> go.Figure:
     """One metric: a band for each level of `factor`, and in it a mark for each method."""
     rows = table[table.score == f"{target}_{metric}"]
     levels, methods = (list(dict.fromkeys(rows[name])) for name in (factor, "method"))
     side_by_side, share = factor != "method" and len(methods) > 1, metric in words.SHARES
     band = 12 + 11 * len(methods) if side_by_side else 30
-    chart = figure(words.METRICS[metric], "", (170 if side_by_side else 80) + band * len(levels))
+    chart = figure(words.METRICS[metric], "", 80 + band * len(levels))
     for place, method in enumerate(methods):
-        own, (colour, symbol) = rows[rows.method == method], STYLES[method]
+        own, colour = rows[rows.method == method], STYLES[method][0]
         limits = (0, 1) if share else (0 if metric == "loss" else -np.inf, np.inf)
         low, high = (np.clip(own.value + way * own.margin.fillna(0), *limits) for way in (-1, 1))
         chart.add_scatter(
             x=own.value,
             y=own[factor].map(levels.index) + side_by_side * 0.8 * ((place + 0.5) / len(methods) - 0.5),
-            mode="markers",
-            name=words.level("method", method),
-            marker={"color": colour, "symbol": symbol, "size": 10},
+            **_marks(method),
             error_x={"array": high - own.value, "arrayminus": own.value - low, "width": 0, "color": colour},
             hovertemplate="%{x:.1%}" if share else "%{x:,.3~r}",
         )
@@ -41,9 +45,19 @@ def comparison(table: pd.DataFrame, factor: str, target: str, metric: str) -> go
         line, ends = {"color": INK, "dash": "dot", "width": 1}, [-0.5, len(levels) - 0.5]
         chart.add_scatter(x=[AIMS[metric]] * 2, y=ends, mode="lines", line=line, showlegend=False, hoverinfo="skip")
     names = [text(words.level(factor, value), 22) for value in levels]
-    chart.update_yaxes(tickvals=list(range(len(levels))), ticktext=names, range=[len(levels) - 0.5, -0.5])
-    chart.update_layout(showlegend=factor != "method", margin_t=10, legend_font_size=12, yaxis_showgrid=False)
+    chart.update_yaxes(
+        tickvals=list(range(len(levels))), ticktext=names, range=[len(levels) - 0.5, -0.5], ticklabelstandoff=8
+    )
+    chart.update_layout(showlegend=False, margin_t=25, yaxis_showgrid=False)
     return chart.update_xaxes(tickformat=".0%" if share else None, rangemode="normal" if share else "tozero")
+
+
+def legend(table: pd.DataFrame) -> go.Figure:
+    """One for all four metrics."""
+    chart = figure("", "", 60).update_xaxes(visible=False).update_yaxes(visible=False)
+    for method in table.method.unique():
+        chart.add_scatter(x=[None], y=[None], **_marks(method))
+    return chart.update_layout(showlegend=True, legend={"y": 1, "yanchor": "top", "itemclick": False}, margin_t=0)
 
 
 def against_truth(estimated: pd.Series, truth: pd.Series, arm: Ints, voice: Voice) -> go.Figure:
