@@ -1,11 +1,12 @@
 import csv
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import ice_core as ice
-from ice_core.report import sentences
+from ice_core.report import comparisons, sentences
 from ice_core.report.csv_file import as_csv
 from ice_core.report.voice import Voice, number, percent
 from ice_core.simulation import flaws
@@ -47,3 +48,13 @@ def test_a_download_keeps_formulas_as_text_and_numbers_as_numbers():
     table = pd.DataFrame({"=name": ["=1+1", "@x", "plain"], "effect": [-1.5, 2, 3]})
     rows = list(csv.reader(as_csv(table).decode("utf-8-sig").splitlines()))
     assert rows == [["'=name", "effect"], ["'=1+1", "-1.5"], ["'@x", "2"], ["plain", "3"]]
+
+
+def test_a_comparison_of_arms_names_the_largest_in_percentage_points():
+    rng = np.random.default_rng(0)
+    arm = rng.choice(["control", "card", "visit"], 1500)
+    table = pd.DataFrame({"arm": arm, "voted": rng.random(1500) < 0.3 + 0.4 * (arm == "visit")})
+    fit = ice.estimate(table, "arm", "voted", treated="card", control="control")
+    rows = ice.compare(fit)
+    assert re.search(r"^1 of 2 .* “visit”, [34]\d\.\d percentage points.* lies clear", comparisons.finding(rows))
+    assert comparisons.table(rows, fit, {"voted": "turnout"}).Outcome.tolist() == ["turnout (points)"] * 2

@@ -15,7 +15,7 @@ _FIGURES = ["control_mean", "effect", "low", "high", "joint_low", "joint_high", 
 
 
 def _in_points(row: pd.Series) -> bool:
-    return row.outcome_type == "binary" and 0 <= row.control_mean <= 1
+    return bool(row.outcome_type == "binary" and 0 <= row.control_mean <= 1)
 
 
 def _figures(row: pd.Series) -> pd.Series:

@@ -178,7 +178,8 @@ def _whom_to_treat(fit: Fit, voice: Voice, stakes: Stakes | None) -> list[Part]:
     rule = f"{decisions_targeting.simple_rule(found)} {decisions_targeting.rule_verdict(found, voice)}"
     everyone = decisions_targeting.against_everyone(found, voice) if found.gain.spent < 1 else None
     said = " ".join(filter(None, (decisions_targeting.whom_to_treat(found, voice), everyone, given)))
-    return [Part(said), Part(rule)]
+    # A reader might act on any rule that is printed, so one that chance would match is not.
+    return [Part(said), Part(rule)] if found.rule and found.rule.gain.advantage.sign > 0 else [Part(said)]
 
 
 def _assumptions(fit: Fit) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import count
 from typing import TypeVar
 
 import streamlit as st
@@ -53,9 +53,11 @@ def _names_form(result: Result) -> dict[Hashable, str]:
         names[column] = st.session_state[f"words for {column}"].strip()
 
     with st.expander("Plain words for the columns, such as “an audit” or “missing road funds”"):
-        for column, cell in zip(dict.fromkeys([*columns, *(result.outcomes or ())]), cycle(st.columns(2))):
+        cells = (cell for _ in count() for cell in st.columns(2))
+        for column, cell in zip(dict.fromkeys([*columns, *(result.outcomes or ())]), cells, strict=False):
             key = f"words for {column}"
-            st.session_state[key] = names.get(column, "")
+            if st.session_state.get(key) != names.get(column, ""):  # Setting it needlessly would undo typing.
+                st.session_state[key] = names.get(column, "")
             cell.text_input(display.literal(column), key=key, max_chars=100, on_change=typed, args=(column,))
     return {column: words for column, words in names.items() if words}
 

@@ -58,7 +58,7 @@ def table(rows: pd.DataFrame, **options: Any) -> Any:
     formats = {
         str(name): st.column_config.NumberColumn(format=_format(values))
         for name, values in rows.items()
-        if values.dtype.kind == "f" or name in COUNTS
+        if values.dtype.kind == "f" or (values.dtype.kind == "i" and name in COUNTS)
     }
     return st.dataframe(rows, hide_index=True, column_config=formats, placeholder="", **options)
 

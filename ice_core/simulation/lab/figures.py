@@ -54,10 +54,10 @@ def comparison(table: pd.DataFrame, factor: str, target: str, metric: str) -> go
 
 def legend(table: pd.DataFrame) -> go.Figure:
     """One for all four metrics."""
-    chart = figure("", "", 60).update_xaxes(visible=False).update_yaxes(visible=False)
+    chart = figure("", "", 90).update_xaxes(visible=False).update_yaxes(visible=False)
     for method in table.method.unique():
         chart.add_scatter(x=[None], y=[None], **_marks(method))
-    return chart.update_layout(showlegend=True, legend={"y": 1, "yanchor": "top", "itemclick": False}, margin_t=0)
+    return chart.update_layout(showlegend=True, legend={"y": 1, "yanchor": "top", "maxheight": 90}, margin_t=0)
 
 
 def against_truth(estimated: pd.Series, truth: pd.Series, arm: Ints, voice: Voice) -> go.Figure:
