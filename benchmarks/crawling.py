@@ -77,5 +77,5 @@ class Crawler:
         if options := list(getattr(element, "options", ())):
             return options[-1]
         if kind in ("slider", "number_input"):
-            return (element.min + element.max) / 3 if kind == "slider" else element.min + 2
+            return (element.min + element.max) / 3 if kind == "slider" else max(element.min, 0) + 2
         return {"checkbox": True, "expandable": True, "text_input": "7", "text_area": "A note"}.get(kind)

@@ -57,6 +57,7 @@ VALUES = {
     "Split by": "region",
     "And by": "score",
     "Levels": None,
+    "Change": None,  # How the file is read, which is one more upload.
     "Cut points": ["0.3"],
     "Further outcomes": ["spend_before"],
     "An outcome that": "spend_before",

@@ -14,7 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "ice_core.cli"]
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
+# An install has its bytecode, without which every start would compile the libraries again.
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
