@@ -65,7 +65,7 @@ class Crawler:
             self.record(what, partial(visitor.change, WidgetState(id=element.id, trigger_value=True)))
         elif kind == "file_uploader":
             start = next(start for start in self.files if label.startswith(start))
-            self.record(what, partial(visitor.upload, "more.csv", self.files[start]))
+            self.record(what, partial(visitor.upload, "register.csv", self.files[start]))
         elif (value := self._another_value(kind, element, label)) is not None:
             self.record(what, partial(visitor.set, label, value))
 

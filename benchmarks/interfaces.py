@@ -206,7 +206,7 @@ def summed_up(timings: list[Timing]) -> tuple[Seconds, Seconds]:
 
 def side_by_side(header: str, by_size: dict[int, Seconds]) -> list[Row]:
     table = pd.DataFrame({f"{rows:,} rows (s)": seconds for rows, seconds in reversed(by_size.items())}).iloc[:, ::-1]
-    shown = table.map("{:.2f}".format, na_action="ignore").fillna("no bar")
+    shown = table.map("{:.2f}".format, na_action="ignore").fillna("–")
     return shown.rename_axis(header).reset_index().to_dict("records")
 
 

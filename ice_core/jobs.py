@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
 from functools import cache
@@ -29,6 +30,7 @@ class Job(Generic[Value]):
 
     def __init__(self, title: str, task: Callable[[Work], Value], owner: Hashable, *, large: bool = False) -> None:
         self.title, self.fraction, self.label, self.stopped = title, 0.0, "Starting", False
+        self.seconds = 0.0  # That it has run for, as of its last report or its end.
         self.future: Future[Value] = Future()
         self._task: Callable[[Work], Value] | None = task
         self._wanted = {owner: True}
@@ -42,12 +44,15 @@ class Job(Generic[Value]):
         try:
             work = Work(threads=threads, progress=self._hear, cancel=lambda: self.stopped)
             work.check()
-            self.future.set_result(task(work))
+            value = task(work)
+            self._hear(1.0, self.label)
+            self.future.set_result(value)
         except Exception as error:
             self.future.set_exception(error)
 
     def _hear(self, fraction: float, label: str) -> None:
         self.fraction, self.label = max(self.fraction, min(fraction, 1.0)), label
+        self.seconds = time.monotonic() - self._turn.started
 
     @property
     def place(self) -> int | None:

@@ -8,12 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from ice_core.data.study import Study
 from ice_core.fit import Fit
 from ice_core.hosting import HOSTING, MEGABYTE
 from ice_core.jobs import Job
+from ice_core.turns import SHORT_SECONDS
 
 Value = TypeVar("Value")
-MOST_ANSWERS, MOST_BYTES = 300, 400 * MEGABYTE
+MOST_ANSWERS, MOST_BYTES = 300, 1000 * MEGABYTE
 BYTES_PER_UNIT, BYTES_PER_CELL, BYTES_PER_DRAW = 300, 12, 4 * 2048
 
 
@@ -25,6 +27,8 @@ def size_of(value: object, depth: int = 3) -> int:
         return int(value.memory_usage().sum())
     if isinstance(value, bytes):
         return len(value)
+    if isinstance(value, Study):
+        return int(value.x.nbytes)
     if isinstance(value, Fit):
         study, models = value.study, len(value.posterior.models)
         each = BYTES_PER_UNIT * len(study) + BYTES_PER_CELL * study.x.size * models
@@ -41,7 +45,7 @@ class Memo:
     """The most recently used are kept. Whoever asks for an answer that is under way waits for it."""
 
     def __init__(self, *, shared: bool = False) -> None:
-        self._most_bytes = MOST_BYTES if shared else min(MOST_BYTES, HOSTING.visitor_bytes / 4)
+        self._most_bytes = min(MOST_BYTES, HOSTING.total_bytes / 4 if shared else HOSTING.visitor_bytes / 4)
         self._lock = threading.RLock()
         self._kept: dict[Hashable, Any] = {}
         self._sizes: dict[Hashable, int] = {}
@@ -70,9 +74,13 @@ class Memo:
             self._kept[key] = value
             most = self._most_bytes
             # One page may need several answers at once, so the latest few stay whatever their size.
-            for old in list(self._kept)[:-8]:
+            for old in sorted(list(self._kept)[:-8], key=self._took_long):
                 if len(self._kept) > MOST_ANSWERS or (self.size() > most and self._sizes.get(old, 0) > most / 1000):
                     self.forget(old)
+
+    def _took_long(self, key: Hashable) -> bool:
+        """Such answers go last, or coming back to a page would refit."""
+        return isinstance(job := self._kept[key], Job) and job.seconds > SHORT_SECONDS
 
     def forget(self, key: Hashable) -> None:
         with self._lock:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from ice_core import refits
@@ -62,12 +63,15 @@ def placebo_outcome(result: Result, voice: Voice) -> None:
     )
     if name is None:
         return
-    other = worked_out(
-        result, ("placebo", name), "Analysing the placebo outcome", lambda work: refits.placebo_outcome(fit, name, work)
-    )
-    if other is not None:
-        _conclude(verdicts.placebo(other))
-        display.chart(figures.posterior(other.headline().draws, Voice.of(other), "the average"))
+
+    def task(work: Work) -> tuple[verdicts.Verdict, go.Figure]:
+        """Only what is shown, since the fit itself is as large as the main one."""
+        other = refits.placebo_outcome(fit, name, work)
+        return verdicts.placebo(other), figures.posterior(other.headline().draws, Voice.of(other), "the average")
+
+    if (found := worked_out(result, ("placebo", name), "Analysing the placebo outcome", task)) is not None:
+        _conclude(found[0])
+        display.chart(found[1])
 
 
 def other_methods(result: Result, voice: Voice) -> None:

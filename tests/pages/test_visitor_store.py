@@ -3,7 +3,9 @@ import pytest
 
 from ice_core.errors import Busy, InputError
 from ice_core.hosting import HOSTING
+from ice_core.jobs import Job
 from pages.common import visitors
+from pages.common.memo import Memo
 from pages.common.workspace import Data
 
 
@@ -44,3 +46,14 @@ def test_a_shared_server_refuses_what_would_not_fit_and_takes_it_once_others_hav
     assert None not in (first.data, second.data)
     second.forget()
     store.make_room(first, 2 * held, "This run")
+
+
+def test_a_full_memo_lets_quick_answers_go_before_one_that_took_long(monkeypatch):
+    monkeypatch.setattr(HOSTING, "visitor_bytes", 4 * 10_000)
+    memo, slow = Memo(), Job("Slow", lambda _: bytes(1000), "a")
+    slow.future.result()
+    slow.seconds = 60
+    memo.get_or("slow", lambda: slow)
+    for key in range(20):
+        memo.get_or(key, lambda: bytes(1000))
+    assert ("slow" in memo, 0 in memo, memo.size() <= 11_000) == (True, False, True)
