@@ -9,7 +9,6 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from unittest import mock
 
-from benchmarks.acic import acic
 from benchmarks.measuring import fit_with_units, timed
 from benchmarks.page import Row, options, publish
 from benchmarks.peers import causal_forest
@@ -91,8 +90,6 @@ def peer_row(name: str, study: Simulated) -> Row:
 def beside_peer(quick: bool) -> list[Row]:
     # The small size comes first, and its repeat warms both sides.
     studies = {f"{rows:,} rows": simulate("plain", rows=rows) for rows in ([300] if quick else [1000, 5000, 50_000])}
-    if not quick:
-        studies["ACIC 2016, instance 1"] = acic(1)
     return [peer_row(name, study) for name, study in studies.items()]
 
 
