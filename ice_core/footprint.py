@@ -7,7 +7,7 @@ from ice_core.hosting import MEGABYTE
 from ice_core.sampler.posterior import DRAWS
 from ice_core.settings import Method, Roles
 
-# In bytes. Set above the peaks of default fits with and without blanks; other methods may differ.
+# In bytes. Rough estimates, not calibrated against measured peaks.
 FIXED, PER_DRAW, PER_ROW, PER_CELL, PER_BLANK_CELL = 50 * MEGABYTE, 25_000, 700, 40, 120
 
 
