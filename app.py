@@ -4,9 +4,9 @@ import streamlit as st
 from starlette.middleware import Middleware
 from streamlit.navigation.page import StreamlitPage
 
-from pages.common import shell
-from pages.common.access import Door
-from pages.common.visitors import read_only
+from ice_core.server.access import AccessMiddleware
+from pages.state.visitors import read_only
+from pages.views import shell
 
 PAGES = ("Data", "Design", "Effects", "Subgroups", "Checks", "SUTVA", "Targeting", "Share")
 TEACHING = ("Learn", "Simulation lab")
@@ -23,4 +23,4 @@ def main() -> None:
     shell.show(st.navigation([page(title) for title in PAGES + TEACHING], expanded=True))
 
 
-app = st.App(main, lifespan=shell.lifespan, middleware=[Middleware(Door)])
+app = st.App(main, lifespan=shell.lifespan, middleware=[Middleware(AccessMiddleware)])

@@ -10,8 +10,8 @@ import numpy as np
 import ice_core as ice
 from benchmarks.page import options, publish
 from ice_core import refits
-from ice_core.report.verdicts import verdicts
-from ice_core.report.voice import Voice
+from ice_core.report.text.assessments import assess
+from ice_core.report.text.voice import Voice
 from ice_core.simulation import flaws
 from ice_core.simulation.designs import cluster_trial, no_effect
 from ice_core.simulation.shapes import mixed
@@ -21,7 +21,7 @@ LINEAR = {"adjustment": "linear"}
 
 
 def listed(fit):
-    return {one.title: one.finding == "look closer" for one in verdicts(fit, Voice.of(fit))}
+    return {one.title: one.finding == "look closer" for one in assess(fit, Voice.of(fit))}
 
 
 def spillover(**way):

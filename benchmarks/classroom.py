@@ -20,8 +20,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from benchmarks.page import options, publish
 from benchmarks.remote import Answer, Remote
 from benchmarks.serving import server
+from ice_core.cli.serve import PHRASE_VARIABLE
 from ice_core.examples import EXAMPLES
-from ice_core.serving import PHRASE_VARIABLE
 from ice_core.simulation.catalogue import simulate
 from ice_core.teaching import LESSONS
 

@@ -11,11 +11,11 @@ import numpy as np
 import ice_core as ice
 from benchmarks.coverage import rate, repeat
 from benchmarks.page import Row, options, publish
-from ice_core.effects.decisions.conditions import all_hold
-from ice_core.effects.decisions.discovery import discover
-from ice_core.effects.decisions.drivers import drivers
-from ice_core.effects.decisions.heterogeneity import heterogeneity
-from ice_core.effects.decisions.targeting import target
+from ice_core.decisions.conditions import all_hold
+from ice_core.decisions.discovery import discover
+from ice_core.decisions.drivers import drivers
+from ice_core.decisions.heterogeneity import heterogeneity
+from ice_core.decisions.targeting import target
 from ice_core.effects.estimates import Estimate
 from ice_core.simulation.catalogue import simulate
 from ice_core.simulation.truth import Simulated

@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.simulation.truth import Simulated
 
 CHAIN = {"num_gfr": 10, "num_burnin": 50, "num_mcmc": 200}

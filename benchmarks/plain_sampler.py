@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from ice_core.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints
 
 POOL_SHARE, SUBCLASSES = 0.1, 10
 

@@ -9,7 +9,7 @@ import ice_core as ice
 from benchmarks.measuring import fit_with_units, timed
 from benchmarks.page import Row, options, publish
 from benchmarks.plain_sampler import PlainSampler
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.matching.matcher import PROCEDURES
 from ice_core.simulation.catalogue import simulate
 from ice_core.simulation.truth import Simulated

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from ice_core.base.errors import InputError
+from ice_core.base.work import Work
 from ice_core.data.arms import MOST_ARMS
 from ice_core.data.columns import categories, column
-from ice_core.effects.reference import regression_estimate
-from ice_core.errors import InputError
+from ice_core.data.study import Study
 from ice_core.estimation import run
 from ice_core.fit import Fit
 from ice_core.settings import Roles, names
-from ice_core.work import Work
 
 MOST_COMPARISONS = 60
 Row = dict[str, object]
@@ -75,3 +75,23 @@ def _allow_for_many(rows: pd.DataFrame) -> pd.DataFrame:
         joint_high=rows.effect + widen * (rows.high - rows.effect),
         p_adjusted=(p * np.arange(count, 0, -1)).cummax().clip(upper=1),
     )
+
+
+def regression_estimate(study: Study) -> tuple[float, float]:
+    """Weighted least squares with fixed effects for strata or panel units, and a cluster-robust standard error."""
+    roles, root = study.roles, np.sqrt(study.weight)
+    absorbed = study.groups(*(name for name in (roles.strata, roles.unit) if name is not None))
+    periods = study.groups(roles.time) if roles.is_panel else np.zeros(len(study), int)
+    data = np.column_stack([study.y, study.w, study.x, periods[:, None] == np.arange(1, periods.max() + 1)])
+    for values in data.T:
+        values -= (np.bincount(absorbed, study.weight * values) / np.bincount(absorbed, study.weight))[absorbed]
+    both, others = data[:, :2] * root[:, None], data[:, 2:] * root[:, None]
+    slopes, _, rank, _ = np.linalg.lstsq(others, both, rcond=1e-6)
+    y, w = (both - others @ slopes).T
+    if w @ w <= 1e-10 * (both[:, 1] @ both[:, 1]):  # The covariates leave none of the treatment to regress on.
+        return np.nan, np.nan
+    slope = w @ y / (w @ w)
+    scores = np.bincount(study.cluster, w * (y - slope * w))
+    used = rank + 2 + (0 if roles.is_panel else absorbed.max())
+    small_sample = len(scores) / (len(scores) - 1) * (len(y) - 1) / max(len(y) - used, 1)
+    return float(slope), float(np.sqrt(small_sample * (scores @ scores)) / (w @ w))

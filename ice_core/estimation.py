@@ -7,19 +7,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ice_core.base.errors import InputError, StudyWarning
+from ice_core.base.work import Progress, Work, one_blas_thread
 from ice_core.data.arms import read_treatment
 from ice_core.data.building import build_study
 from ice_core.data.study import Study, require_workable_scale
 from ice_core.data.suspicions import warnings_for
 from ice_core.effects.averages import Averages
-from ice_core.errors import InputError, StudyWarning
 from ice_core.fit import Fit
 from ice_core.matching.matcher import matchable
 from ice_core.matching.usage import weighted_by_balance
 from ice_core.sampler.adjustment import within_support
 from ice_core.sampler.posterior import sample_posterior
 from ice_core.settings import Adjustment, Matching, Method, Roles, UnitPrior, checked_rho, names, several
-from ice_core.work import Progress, Work, one_blas_thread
 
 Names = Hashable | Sequence[Hashable] | None
 
@@ -85,14 +85,14 @@ def run(table: pd.DataFrame, roles: Roles, method: Method, work: Work) -> Fit:
     if roles.instrument is not None:
         studies.append((_first_stage(study), replace(method, priors=())))
     stages = work.stage(0.03, 1, "Fitting the models").split(studies)
-    main, *uptake = (Averages(sample_posterior(*one, stage)) for one, stage in stages)
-    return Fit(main, checked_rho(None, method), *uptake)
+    main, *first_stage = (Averages(sample_posterior(*one, stage)) for one, stage in stages)
+    return Fit(main, checked_rho(None, method), *first_stage)
 
 
 def _first_stage(study: Study) -> Study:
     """The same units with the treatment as the outcome."""
-    uptake = read_treatment(study.table, study.roles)[0][study.rows]
-    if np.ptp(uptake) == 0:
+    first_stage = read_treatment(study.table, study.roles)[0][study.rows]
+    if np.ptp(first_stage) == 0:
         raise InputError(f"'{study.roles.treatment}' is the same for every usable row, so the instrument moves nobody.")
-    require_workable_scale(study.roles.treatment, uptake)
-    return replace(study, y=uptake)
+    require_workable_scale(study.roles.treatment, first_stage)
+    return replace(study, y=first_stage)

@@ -9,30 +9,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Bools, Floats
+from ice_core.base.arrays import Bools, Floats
+from ice_core.base.errors import InputError
+from ice_core.base.work import one_blas_thread
 from ice_core.checks.neighbours import find_neighbours
 from ice_core.checks.spillover import Spillover, check_spillover
 from ice_core.checks.suite import Checks
 from ice_core.checks.versions import Versions, check_versions
 from ice_core.data.columns import is_number, numbers
 from ice_core.data.study import Study
+from ice_core.decisions.discovery import Discovery, discover
+from ice_core.decisions.drivers import Drivers, drivers
+from ice_core.decisions.heterogeneity import Heterogeneity, heterogeneity
+from ice_core.decisions.targeting import Targeting, target
 from ice_core.effects import new_units, trends
 from ice_core.effects.averages import Averages
-from ice_core.effects.decisions.discovery import Discovery, discover
-from ice_core.effects.decisions.drivers import Drivers, drivers
-from ice_core.effects.decisions.heterogeneity import Heterogeneity, heterogeneity
-from ice_core.effects.decisions.targeting import Targeting, target
 from ice_core.effects.distribution import Distribution
-from ice_core.effects.donors import donors_of
 from ice_core.effects.estimates import Estimate, Range
 from ice_core.effects.groups import Mask, members, refuse_outcome_group
 from ice_core.effects.risks import Risks, risks, with_net_floor
 from ice_core.effects.two_stage import TwoStage
-from ice_core.effects.units import directions, expected_effects, own_effects, unit_draws
-from ice_core.errors import InputError
+from ice_core.effects.units import directions, donors_of, expected_effects, own_effects, unit_draws
 from ice_core.sampler.posterior import Posterior
 from ice_core.settings import Method, checked_rho, names
-from ice_core.work import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +40,7 @@ class Fit:
 
     averages: Averages
     rho: float | None = None  # None stands for anywhere from 0 to 1.
-    uptake: Averages | None = None
+    first_stage: Averages | None = None
 
     def __repr__(self) -> str:
         study, label = self.study, ", as published" if self.method.as_published else ""
@@ -66,7 +65,7 @@ class Fit:
 
     @property
     def outcome_type(self) -> str:
-        return self.posterior.missing.family.name
+        return self.posterior.missing.kind.name
 
     def models(self) -> dict[str, float]:
         """The weight that the data gave each family of models for the effect. Empty with no adjustment."""
@@ -82,7 +81,7 @@ class Fit:
         missing = self.posterior.missing
         own = own_effects(missing, self.rho or 0.0, level)
         del own["p_negative"]
-        return self.study.frame(own | expected_effects(self.posterior.predictions, missing.family, level))
+        return self.study.frame(own | expected_effects(self.posterior.predictions, missing.kind, level))
 
     def verdicts(self, level: float = 0.95) -> pd.DataFrame:
         """One row a unit: whether its effect is clearly up (1) or down (-1), its chances, and if it has support."""
@@ -90,7 +89,7 @@ class Fit:
         own = own_effects(missing, self.rho or 0.0, level)
         chances = {name: own[name] for name in ("p_positive", "p_negative")}
         chances["p_zero"] = np.clip(1 - own["p_positive"] - own["p_negative"], 0, 1).round(12)
-        supported = self.posterior.predictions.isolation == 0
+        supported = self.posterior.predictions.extrapolation == 0
         return self.study.frame({"direction": directions(missing, self.rho, level), **chances, "supported": supported})
 
     def unit_draws(self, unit: Hashable, count: int = 2000) -> Floats:
@@ -111,7 +110,7 @@ class Fit:
             return self.study.estimated
         group = members(self.study, mask)
         refuse_outcome_group(self.study, group, self._own_effects)
-        if self.uptake is not None:
+        if self.first_stage is not None:
             self.two_stage().refuse_uptake_group(group)
         return group & self.study.estimated
 
@@ -164,9 +163,9 @@ class Fit:
         return trends.by_event_time(self.averages, level)
 
     def two_stage(self) -> TwoStage:
-        if self.uptake is None:
+        if self.first_stage is None:
             raise InputError("Compliers are defined by an instrument. Pass instrument= to estimate().")
-        return TwoStage(self.uptake, self.averages)
+        return TwoStage(self.first_stage, self.averages)
 
     @one_blas_thread()
     def compliers(self, group: Mask | None = None, level: float = 0.95, *, monotone: bool = True) -> Estimate:
@@ -175,7 +174,7 @@ class Fit:
 
     def headline(self) -> Estimate:
         """The one figure that sums the study up: the average, or with an instrument the compliers'."""
-        return self.average() if self.uptake is None else self.compliers()
+        return self.average() if self.first_stage is None else self.compliers()
 
     def predict(self, table: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
         """Expected effects for new units, and whether the study has units like each."""

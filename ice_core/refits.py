@@ -7,20 +7,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
+from ice_core.base.errors import InputError
+from ice_core.base.work import Work, one_blas_thread
 from ice_core.data.building import build_study
 from ice_core.data.panels import event_time, periods
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
-from ice_core.effects.estimates import Estimate
-from ice_core.errors import InputError
+from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Estimate, Finding
 from ice_core.estimation import run
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES
 from ice_core.sampler.posterior import sample_posterior
 from ice_core.settings import Adjustment, Matching, Method
-from ice_core.work import Work, one_blas_thread
 
 THIS = "This analysis"
 SHUFFLES = 20

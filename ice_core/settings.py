@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
-from ice_core.errors import InputError
+from ice_core.base.errors import InputError
 
 Adjustment = Literal["learned", "linear", "none"]
 Size = int | str

@@ -1,1 +1,1 @@
-"""The dashboard. One file a page; `common` holds what pages share and their larger parts."""
+"""The dashboard: one file a page, made of `views`, which use `widgets`, which use `state`."""

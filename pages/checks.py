@@ -2,19 +2,20 @@
 
 import streamlit as st
 
-from ice_core.report.verdicts import summary, verdicts
-from pages.common import check_views, display, refit_views
-from pages.common.background import worked_out
-from pages.common.choices import view
-from pages.common.results import current
+from ice_core.report.text.assessments import assess, summary
+from pages.views.checks import check_views, refit_views
+from pages.widgets import display
+from pages.widgets.controls import view
+from pages.widgets.results import current
+from pages.widgets.waiting import worked_out
 
 result, voice = current("Checks")
-found = worked_out(result, ("verdicts", voice), "Running the checks", lambda work: verdicts(result.fit, voice, work))
+found = worked_out(result, ("verdicts", voice), "Running the checks", lambda work: assess(result.fit, voice, work))
 if found is None:
     st.stop()
 
 display.lead(summary(found))
-if result.fit.uptake is not None:
+if result.fit.first_stage is not None:
     display.aside(
         "These checks are of the instrument's effect on the outcome. "
         "Monotonicity and exclusion are on the Effects page."

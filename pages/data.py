@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from ice_core.report.tables import column_summary
-from pages.common import display, example_cards, loading
-from pages.common.preparing import steps_form
-from pages.common.visitors import workspace
+from ice_core.report.text.tables import column_summary
+from pages.state.visitors import workspace
+from pages.views.data import example_cards, loading
+from pages.views.data.preparing import steps_form
+from pages.widgets import display
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from pages.common.background import start_run
-from pages.common.display import aside, literal
-from pages.common.method_form import method_form
-from pages.common.roles_form import roles_form, settled
-from pages.common.visitors import workspace
-from pages.common.workspace import Request
+from pages.state.visitors import workspace
+from pages.state.workspace import Request
+from pages.views.design.method_form import method_form
+from pages.views.design.roles_form import roles_form, settled
+from pages.widgets.display import aside, literal
+from pages.widgets.waiting import start_run
 
 st.title("Design", anchor=False)
 space = workspace()

@@ -4,19 +4,20 @@ import streamlit as st
 
 from ice_core.teaching import shared_donors
 from ice_core.teaching.two_worlds import WORLD
-from pages.common import display, lesson_address, lesson_views
+from pages.views import learn
+from pages.widgets import display
 
-lesson, settings = lesson_address.read()
-lesson_views.heading(lesson)
-display.say(lesson.story)
-lesson_views.controls(lesson, settings)
-revealed = lesson_views.is_revealed(lesson)
+lesson, settings = learn.read()
+learn.heading(lesson)
+display.text(lesson.story)
+learn.controls(lesson, settings)
+revealed = learn.is_revealed(lesson)
 with st.container():  # One place in Streamlit's tree, so that the question stays put while work is under way.
-    scene = lesson_views.scene_of(lesson, settings)
+    scene = learn.scene_of(lesson, settings)
     if scene is not None:
-        table = (lambda: lesson_views.outcome_table(settings[WORLD.key])) if WORLD in lesson.controls else None
-        lesson_views.pictures(scene.revealed if revealed else scene.pictures, table)
-        display.say(scene.caption)
-lesson_views.question(lesson, scene)
+        table = (lambda: learn.outcome_table(settings[WORLD.key])) if WORLD in lesson.controls else None
+        learn.pictures(scene.revealed if revealed else scene.pictures, table)
+        display.text(scene.caption)
+learn.question(lesson, scene)
 display.aside(lesson.source)
-lesson_views.prepare(shared_donors.LESSON)  # Its 200 fits take some seconds.
+learn.prepare(shared_donors.LESSON)  # Its 200 fits take some seconds.

@@ -5,26 +5,28 @@ from functools import partial
 
 import streamlit as st
 
-from ice_core.report import exports, folder, methods, saving
-from ice_core.report.charts import charts
+from ice_core.base.work import Work
+from ice_core.report import folder, saving
 from ice_core.report.context import Context
-from ice_core.report.groupings import Group, all_groups
+from ice_core.report.documents import exports
+from ice_core.report.documents.spreadsheets import as_excel
+from ice_core.report.figures.charts import charts
+from ice_core.report.figures.theme import CONFIG
 from ice_core.report.script import script
-from ice_core.report.theme import CONFIG
-from ice_core.report.workbook import as_excel
-from ice_core.work import Work
-from pages.common import display
-from pages.common.background import worked_out
-from pages.common.brief_view import brief_view
-from pages.common.choices import one
-from pages.common.downloads import QUICK_ROWS, csv, offer
-from pages.common.results import current
-from pages.common.unit_views import Units, units_of
+from ice_core.report.text import methods
+from ice_core.report.text.groups import GroupAverage, all_groups
+from pages.views.effects.unit_views import Units, units_of
+from pages.views.share import brief_view
+from pages.widgets import display
+from pages.widgets.controls import one
+from pages.widgets.downloads import QUICK_ROWS, csv, offer
+from pages.widgets.results import current
+from pages.widgets.waiting import worked_out
 
 QUICK_WORKBOOK_ROWS = 5000  # The units' draws take about as long.
 
 
-def table_buttons(units: Units, groups: dict[str, Group], id_column: Hashable | None) -> None:
+def table_buttons(units: Units, groups: dict[str, GroupAverage], id_column: Hashable | None) -> None:
     fit, voice, count = units.fit, units.voice, len(units.answers)
     slow = count > QUICK_WORKBOOK_ROWS
 
@@ -54,7 +56,7 @@ def study_buttons(units: Units, context: Context) -> None:
     )
 
 
-def chart_view(units: Units, groups: dict[str, Group]) -> None:
+def chart_view(units: Units, groups: dict[str, GroupAverage]) -> None:
     offered = charts(units.fit, units.answers, groups, units.voice)
     st.markdown("**Charts**")
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from pages.common import lab_views
-from pages.common.choices import view
+from pages.views import simulation_lab
+from pages.widgets.controls import view
 
 st.title("Simulation lab", anchor=False)
 views = {
-    "Compare methods": lab_views.run_slice,
-    "Analyse one data set": lab_views.one_data_set,
-    "Open a larger run": lab_views.open_results,
+    "Compare methods": simulation_lab.run_slice,
+    "Analyse one data set": simulation_lab.one_data_set,
+    "Open a larger run": simulation_lab.open_results,
 }
 views[view("lab view", list(views))]()

@@ -7,13 +7,14 @@ from streamlit.delta_generator import DeltaGenerator
 
 from ice_core.effects.estimates import Estimate
 from ice_core.effects.splits import Split
-from ice_core.report import sentences
-from ice_core.report.voice import Voice, percent
-from pages.common import discovery_views, display
-from pages.common.choices import labelled, one, view
-from pages.common.group_views import group_effects, show_groups, split_form
-from pages.common.results import current
-from pages.common.workspace import Result
+from ice_core.report.text import sentences
+from ice_core.report.text.voice import Voice, percent
+from pages.state.workspace import Result
+from pages.views.subgroups import discovery_views
+from pages.widgets import display
+from pages.widgets.controls import labelled, one, view
+from pages.widgets.groups import group_effects, show_groups, split_form
+from pages.widgets.results import current
 
 
 def chosen_splits(result: Result, names: list[Hashable]) -> tuple[Split, ...]:
@@ -44,7 +45,7 @@ def compare_two(estimates: dict[str, Estimate], voice: Voice, answer: DeltaGener
     gap = estimates[a].less(estimates[b])
     with answer:
         display.lead(sentences.group_gap(a, b, gap, voice))
-    display.say(
+    display.text(
         f"A less B: {voice.value(gap)}{voice.suffix} ({voice.interval(gap)}). "
         f"The probability that A's effect is the higher is {percent(gap.p_positive)}."
     )
@@ -57,13 +58,13 @@ def own_groups(result: Result, voice: Voice, answer: DeltaGenerator) -> None:
     if not names:
         st.info("The table has no other column to build groups from.")
         return
-    groups = group_effects(result, chosen_splits(result, names), compliers=result.fit.uptake is not None)
+    groups = group_effects(result, chosen_splits(result, names), compliers=result.fit.first_stage is not None)
     if groups is None:
         return
     show_groups(groups, voice)
     if len(groups[0]) > 1:
         compare_two(groups[0], voice, answer)
-    if result.fit.uptake is not None:
+    if result.fit.first_stage is not None:
         display.aside("These are effects among each group's compliers.")
     display.aside(
         "Split only by what was known before treatment. Each interval is for one comparison: try twenty, and about "

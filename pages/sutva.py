@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from pages.common.choices import view
-from pages.common.display import lead
-from pages.common.results import current
-from pages.common.spillover_view import spillovers
-from pages.common.versions_view import versions
+from pages.views.sutva.spillover_view import spillovers
+from pages.views.sutva.versions_view import versions
+from pages.widgets.controls import view
+from pages.widgets.display import lead
+from pages.widgets.results import current
 
 result, voice = current("SUTVA: one treatment, kept to those who got it?")
 answer, views = st.container(), {"Versions of the treatment": versions, "Spillovers": spillovers}

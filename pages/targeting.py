@@ -4,13 +4,14 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from ice_core.effects.decisions.targeting import target
-from ice_core.report import decisions_targeting, sentences
-from pages.common import display, targeting_views
-from pages.common.background import worked_out
-from pages.common.choices import view
-from pages.common.discovery_views import why_not_offered
-from pages.common.results import current
+from ice_core.decisions.targeting import target
+from ice_core.report.text import sentences, targeting_text
+from pages.views import targeting
+from pages.views.subgroups.discovery_views import why_not_offered
+from pages.widgets import display
+from pages.widgets.controls import view
+from pages.widgets.results import current
+from pages.widgets.waiting import worked_out
 
 result, voice = current("Targeting")
 fit, answer = result.fit, st.container()
@@ -18,24 +19,24 @@ if (reason := why_not_offered(result)) is not None:
     st.info(display.literal(reason))
     st.page_link("pages/design.py", label="Go to Design →")
     st.stop()
-if (higher_is_better := targeting_views.direction(result, voice)) is None:
+if (higher_is_better := targeting.direction(result, voice)) is None:
     st.stop()
 
-stakes = targeting_views.stakes_form(result, voice, higher_is_better)
+stakes = targeting.stakes_form(result, voice, higher_is_better)
 found = worked_out(result, stakes, "Testing on held-out units", lambda _: target(fit.averages, **asdict(stakes)))
 if found is None:
     st.stop()
 result.stakes = stakes
 with answer:
-    display.lead(decisions_targeting.whom_to_treat(found, voice))
-    if given := decisions_targeting.what_is_given(voice, dose=fit.study.arms.amount, instrument=fit.uptake is not None):
-        display.say(given)
+    display.lead(targeting_text.whom_to_treat(found, voice))
+    if given := targeting_text.what_is_given(voice, dose=fit.study.arms.amount, instrument=fit.first_stage is not None):
+        display.text(given)
 
 views = {
-    "The gain": targeting_views.gain,
-    "A simple rule": targeting_views.rule,
-    "Ranked list": targeting_views.study_list,
-    "Rank a new table": targeting_views.new_list,
+    "The gain": targeting.gain,
+    "A simple rule": targeting.rule,
+    "Ranked list": targeting.study_list,
+    "Rank a new table": targeting.new_list,
 }
 views[view("targeting view", list(views))](result, found, voice)
 display.aside(sentences.assumption(fit))

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ice_core.base.errors import InputError, Question
 from ice_core.data.preparation import (
     ChangeType,
     Cut,
@@ -16,7 +17,6 @@ from ice_core.data.preparation import (
     prepare,
     suspected_missing_codes,
 )
-from ice_core.errors import InputError, Question
 
 NAN = np.nan
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ice_core.base.errors import InputError, Question
 from ice_core.data.reading import read_file, read_table
-from ice_core.errors import InputError, Question
 
 CLEAN = pd.DataFrame(
     {

@@ -13,8 +13,8 @@ import rdata
 from rdata.conversion import convert_python_to_r_data
 from rdata.conversion.to_r import ConverterFromPythonToR
 
+from ice_core.base.errors import InputError, Question
 from ice_core.data.reading import read_file, read_table
-from ice_core.errors import InputError, Question
 
 
 def workbook(**sheets):

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ice_core.base.errors import InputError
 from ice_core.data.reading import formats, limits, read_file, read_table, regular
-from ice_core.errors import InputError
 
 TABLE = pd.DataFrame({"a": range(300), "b": 0.5, "c": "some words"})
 SAMPLE = b'Title\n\nid;sum;day;place\n1;"1.200,5";31/01/2020;Lima\n2;7 %;01/02/2020;lima \n3;NA;;Oslo\nTotal;3;;\n'

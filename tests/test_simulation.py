@@ -48,8 +48,8 @@ def test_the_wald_ratio_finds_the_complier_average(name):
 
 def test_the_unexplained_part_of_the_dose_finds_the_average_slope():
     study = simulate("dose", rows=MANY)
-    surprise = study.table.eval("w - 0.6*x1 + 0.4*x2")
-    assert np.polyfit(surprise, study.table.y, 1)[0] == pytest.approx(study.average, abs=0.04)
+    treatment_residual = study.table.eval("w - 0.6*x1 + 0.4*x2")
+    assert np.polyfit(treatment_residual, study.table.y, 1)[0] == pytest.approx(study.average, abs=0.04)
 
 
 def test_a_panel_has_parallel_trends_and_averages_over_treated_rows():

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import ice_core as ice
-from ice_core.report import comparisons, sentences
-from ice_core.report.csv_file import as_csv
-from ice_core.report.voice import Voice, number, percent
+from ice_core.report.documents.spreadsheets import as_csv
+from ice_core.report.text import comparisons, sentences
+from ice_core.report.text.voice import Voice, number, percent
 from ice_core.simulation import flaws
 from ice_core.simulation.designs import no_effect
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.data.arms import OTHER_ARM
 from ice_core.data.building import read_outcome
 from ice_core.data.columns import categories, column, numbers
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
-from ice_core.effects.estimates import Estimate, Range
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
+from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Estimate, Finding, Range
 
 CLEAR = 2.4  # Standard errors between the arms' rates.
 HEAVY = 0.3  # Equal losses of this much may still be different people.

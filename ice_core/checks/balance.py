@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.effects.averages import Averages
-from ice_core.effects.residual_noise import effective_cells
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
+from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.matching.usage import Usage, matched_weights
+from ice_core.sampler.residual_noise import effective_cells
 
 # The customary limits on a standardised difference: with a model to mend what is left, and without.
 LIMIT = {True: 0.25, False: 0.1}

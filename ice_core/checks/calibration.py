@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ice_core.arrays import Bools, blocks
+from ice_core.base.arrays import Bools, blocks
 from ice_core.effects.averages import Averages
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
+from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.matching.matcher import Matcher
 from ice_core.sampler.sweep import SCORES, quantiles
 
@@ -46,7 +46,7 @@ def check_calibration(averages: Averages) -> Calibration:
 def _inside(averages: Averages, units: slice) -> Bools:
     """Whether intervals made without these units hold their outcomes: (levels, units)."""
     study, posterior = averages.study, averages.posterior
-    sampler, work, family = posterior.sampler, posterior.work, posterior.missing.family
+    sampler, work, kind = posterior.sampler, posterior.work, posterior.missing.kind
     spared = [arm[(arm < units.start) | (arm >= units.stop)] for arm in study.donors]
     lower, upper = (kept if len(kept) >= 3 else arm for kept, arm in zip(spared, study.donors, strict=True))
     rounds = 10 if len(study) > 20_000 else 20
@@ -56,9 +56,9 @@ def _inside(averages: Averages, units: slice) -> Bools:
     sampler = replace(sampler, matcher=matcher, repeats=min(DRAWS, sampler.draws) // rounds)
     arm, y, shift = study.arm[units], study.y[units], posterior.missing.shift
     draws = np.where(arm, *(sampler.block(side, units, work).outcome for side in (1, 0))).astype(float)
-    if not sampler.keeps_centres:  # Swap the model's prediction for one from models that never saw the unit.
+    if not sampler.keeps_pool_means:  # Swap the model's prediction for one from models that never saw the unit.
         draws += y - averages.residual[units] - posterior.predictions.mean[:, units][arm, np.arange(len(y))]
-    levels = family.quantiles(quantiles(draws, work) + shift, draws.mean(0) + shift, SCORES) - shift
+    levels = kind.quantiles(quantiles(draws, work) + shift, draws.mean(0) + shift, SCORES) - shift
     hidden = replace(posterior.missing.take(units), quantiles=levels.astype(np.float32))
     reach = ndtri(0.5 + np.array(LEVELS)[:, None] / 2) * np.ones(len(y))
-    return (family.snap(hidden.unsnapped(-reach)) <= y) & (y <= family.snap(hidden.unsnapped(reach)))
+    return (kind.snap(hidden.unsnapped(-reach)) <= y) & (y <= kind.snap(hidden.unsnapped(reach)))

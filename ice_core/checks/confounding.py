@@ -9,16 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints
 from ice_core.data.columns import column_name
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
-from ice_core.effects.estimates import Estimate
+from ice_core.effects.estimates import CANNOT_JUDGE, LOOK_CLOSER, Estimate, Finding
 from ice_core.effects.risks import risks
-from ice_core.finding import CANNOT_JUDGE, LOOK_CLOSER, Finding
 from ice_core.models.linear import invert
 from ice_core.sampler.adjustment import Adjustment
-from ice_core.sampler.families.binary import Binary
+from ice_core.sampler.outcome_kinds import Binary
 
 MOST_ROWS = 100_000
 
@@ -44,12 +43,12 @@ class Confounding:
         return float((np.sqrt(f**4 + 4 * f**2) - f**2) / 2)
 
     @property
-    def to_erase(self) -> float:
+    def robustness_value(self) -> float:
         """The strength, equal on both, that brings the estimate to zero."""
         return self._strength(abs(self.effect.mean))
 
     @property
-    def to_blur(self) -> float:
+    def interval_robustness_value(self) -> float:
         """The strength that brings the interval to zero."""
         return self._strength(min(abs(self.effect.low), abs(self.effect.high)) * abs(self.effect.sign))
 
@@ -60,7 +59,7 @@ def check_confounding(averages: Averages) -> Confounding | None:
     if not isinstance(model, Adjustment):
         return None
     effect = Estimate.of(*averages.draws(study.estimated), 0.95)
-    scale = float(averages.residual.std() / np.std(model.w - model.centre)) * averages.per_unit
+    scale = float(averages.residual.std() / np.std(model.w - model.propensity)) * averages.per_unit
     bare = Confounding(CANNOT_JUDGE, effect, scale, pd.DataFrame(), None)
     benchmarks = _benchmarks(study)
     benchmarks["effect"] = bare.adjusted(benchmarks.treatment, benchmarks.outcome)
@@ -96,7 +95,7 @@ def _odds_explained(precision: Floats, own: Ints) -> float:
 
 
 def _e_values(averages: Averages) -> tuple[float, float] | None:
-    if not isinstance(averages.posterior.missing.family, Binary) or averages.study.arms.amount:
+    if not isinstance(averages.posterior.missing.kind, Binary) or averages.study.arms.amount:
         return None
     ratio = risks(averages, averages.study.estimated, 0.95).ratio
     ratios = np.maximum([ratio.mean, np.clip(1, ratio.low, ratio.high)], 1e-9)

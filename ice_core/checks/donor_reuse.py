@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.effects.averages import Averages
-from ice_core.finding import FINE, LOOK_CLOSER, Finding
+from ice_core.effects.estimates import FINE, LOOK_CLOSER, Finding
 from ice_core.matching.usage import Usage
 
 LEAST_EFFECTIVE_SHARE = 0.1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.models.bootstrap import Bootstrap
 
 SIZES, SIZE_PRIOR = np.array([0.12, 0.5]), np.array([0.25, 0.75])  # Prior SDs of a gap, in noise SDs.

@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ice_core.arrays import Floats, Ints, unique_rows
+from ice_core.base.arrays import Floats, Ints, unique_rows
+from ice_core.base.errors import InputError
 from ice_core.checks.attrition import assigned_arms
 from ice_core.data.columns import categories, column, is_number, numbers, spelling
 from ice_core.data.study import Study
-from ice_core.errors import InputError
 
 MOST_PAIRS = 30_000_000
 EARTH_KM = 6371.0

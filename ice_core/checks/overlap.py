@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.data.study import Study
-from ice_core.finding import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
+from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.posterior import Posterior
 
@@ -25,16 +25,16 @@ class Overlap:
 
 
 def check_overlap(posterior: Posterior) -> Overlap:
-    study, model, lacking = posterior.study, posterior.models[0], posterior.predictions.isolation > 0
+    study, model, lacking = posterior.study, posterior.models[0], posterior.predictions.extrapolation > 0
     if not isinstance(model, Adjustment):
         return Overlap(CANNOT_JUDGE, None, (0, 0), None)
     if study.arms.amount:
-        free = float(np.var(model.w - model.centre) / np.var(model.w))
+        free = float(np.var(model.w - model.propensity) / np.var(model.w))
         return Overlap(LOOK_CLOSER if free < LEAST_FREE_DOSE else FINE, None, (0, 0), min(free, 1.0))
     control, treated = (lacking[study.w == arm] for arm in (0, 1))
     poor = bool(control.mean() > MOST_UNSUPPORTED), bool(treated.mean() > MOST_UNSUPPORTED)
     return Overlap(
-        LOOK_CLOSER if any(poor) else FINE, model.centre, (int(control.sum()), int(treated.sum())), None, poor
+        LOOK_CLOSER if any(poor) else FINE, model.propensity, (int(control.sum()), int(treated.sum())), None, poor
     )
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logsumexp, ndtri_exp, stdtr, stdtrit
 
-from ice_core.arrays import Bools, Floats
+from ice_core.base.arrays import Bools, Floats
+from ice_core.base.errors import InputError
 from ice_core.checks.neighbours import Neighbours
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate
 from ice_core.effects.trends import quantile_bands
-from ice_core.errors import InputError
 from ice_core.models.linear import invert
 
 SIZES, SIZE_PRIOR = np.array([0.3, 1.0]), np.array([0.25, 0.75])  # Prior SDs of a spillover, in noise SDs.
@@ -59,8 +59,8 @@ def check_spillover(averages: Averages, neighbours: Neighbours) -> Spillover:
         )
     exposure = neighbours.share(neighbours.treated)[study.rows]
     linked = ~np.isnan(exposure)
-    surprises = [_surprise(study.x, exposure, linked & (study.w == arm)) for arm in (0, 1)]
-    slopes = [_slope(averages, neighbours, surprise) for surprise in surprises]
+    exposure_residuals = [_residualised(study.x, exposure, linked & (study.w == arm)) for arm in (0, 1)]
+    slopes = [_slope(averages, neighbours, exposure_residual) for exposure_residual in exposure_residuals]
     bands = [
         (ARMS[arm], exposure[band].mean(), int(band.sum()), residual[band].mean())
         for arm in (0, 1)
@@ -70,48 +70,50 @@ def check_spillover(averages: Averages, neighbours: Neighbours) -> Spillover:
     table, alone = pd.DataFrame(bands, columns=["arm", "exposure", "units", "outcome"]), int((~linked).sum())
     control, treated = (slope.estimate(averages.bootstrap.draws) if slope else None for slope in slopes)
     if not any(slopes):
-        return Spillover(np.nan, None, None, _why_not(exposure[linked], study.w[linked], surprises), table, alone)
+        return Spillover(
+            np.nan, None, None, _why_not(exposure[linked], study.w[linked], exposure_residuals), table, alone
+        )
     each = [0.0 if slope is None else slope.log_factor(residual.std()) for slope in slopes]
     common = _slope(
-        averages, neighbours, np.sum([s for s, slope in zip(surprises, slopes, strict=True) if slope], axis=0)
+        averages, neighbours, np.sum([s for s, slope in zip(exposure_residuals, slopes, strict=True) if slope], axis=0)
     )
     # Half of the prior says that both arms feel the same spillover; the rest, that either or both feel their own.
     factors = [common.log_factor(residual.std()) if common else 0.0, *each, sum(each)]
     return Spillover(float(expit(logsumexp(factors, b=[0.5, 0.2, 0.2, 0.1]))), treated, control, None, table, alone)
 
 
-def _surprise(x: Floats, exposure: Floats, units: Bools) -> Floats:
+def _residualised(x: Floats, exposure: Floats, units: Bools) -> Floats:
     """The exposure, less what the covariates predict of it, for these units, and 0 for the rest."""
-    surprise, count = np.zeros(len(x)), int(units.sum())
+    exposure_residual, count = np.zeros(len(x)), int(units.sum())
     if count >= LEAST_BLOCKS:
         design = np.column_stack([np.ones(count), x[units][:, : x.shape[1] * (count > 4 * x.shape[1])]])
-        surprise[units] = exposure[units] - design @ (invert(design.T @ design) @ (design.T @ exposure[units]))
-    return surprise if count and surprise[units].std() > LEAST_SPREAD else np.zeros(len(x))
+        exposure_residual[units] = exposure[units] - design @ (invert(design.T @ design) @ (design.T @ exposure[units]))
+    return exposure_residual if count and exposure_residual[units].std() > LEAST_SPREAD else np.zeros(len(x))
 
 
-def _slope(averages: Averages, neighbours: Neighbours, surprise: Floats) -> _Slope | None:
-    study, used = averages.study, surprise != 0
+def _slope(averages: Averages, neighbours: Neighbours, exposure_residual: Floats) -> _Slope | None:
+    study, used = averages.study, exposure_residual != 0
     if not used.any():
         return None
     groupings = [neighbours.block[study.rows], study.cluster]
-    masses = [np.bincount(grouping, surprise**2) for grouping in groupings]
+    masses = [np.bincount(grouping, exposure_residual**2) for grouping in groupings]
     blocks = min(mass.sum() ** 2 / (mass @ mass) for mass in masses)
     if min(np.count_nonzero(mass) for mass in masses) < LEAST_BLOCKS:
         return None
-    value = surprise @ averages.residual / (surprise @ surprise)
-    left = used * (averages.residual - averages.residual[used].mean() - value * surprise)
+    value = exposure_residual @ averages.residual / (exposure_residual @ exposure_residual)
+    left = used * (averages.residual - averages.residual[used].mean() - value * exposure_residual)
     # Neighbours share much besides their treatment, so the largest of the variances that allow for that is taken.
-    variances = [float(np.sum(np.bincount(grouping, surprise * left) ** 2)) for grouping in groupings]
+    variances = [float(np.sum(np.bincount(grouping, exposure_residual * left) ** 2)) for grouping in groupings]
     variances.append(neighbours.assignment_variance(np.bincount(study.rows, left, len(study.table)).astype(float)))
-    error = np.sqrt(max(variances) * (blocks + 1) / max(blocks - 1, 1)) / (surprise @ surprise)
+    error = np.sqrt(max(variances) * (blocks + 1) / max(blocks - 1, 1)) / (exposure_residual @ exposure_residual)
     return _Slope(float(value), float(error) + 1e-300, max(blocks - 1, 2))
 
 
-def _why_not(exposure: Floats, w: Floats, surprises: list[Floats]) -> str:
+def _why_not(exposure: Floats, w: Floats, exposure_residuals: list[Floats]) -> str:
     if not len(exposure):
         return "no unit has a neighbour"
     if np.allclose(exposure, w):
         return "every unit's neighbours are in its own arm, as in a pure cluster trial"
-    if not np.any(surprises):
+    if not np.any(exposure_residuals):
         return "the treated share among neighbours hardly varies within an arm"
     return f"there are fewer than {LEAST_BLOCKS} separate neighbourhoods to compare"

@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
+from ice_core.base.work import one_blas_thread
 from ice_core.checks.attrition import Attrition, check_attrition
 from ice_core.checks.balance import Balance, check_balance
 from ice_core.checks.calibration import Calibration, check_calibration
@@ -12,7 +13,6 @@ from ice_core.checks.monte_carlo import MonteCarlo, check_monte_carlo
 from ice_core.checks.overlap import Overlap, check_overlap
 from ice_core.effects.averages import Averages
 from ice_core.matching.usage import Usage, donor_usage, matched_weights
-from ice_core.work import one_blas_thread
 
 
 class Checks:

@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logsumexp, ndtr
 
-from ice_core.arrays import Bools, Floats, Ints, unique_rows
+from ice_core.base.arrays import Bools, Floats, Ints, unique_rows
+from ice_core.base.errors import InputError
+from ice_core.base.work import Work
 from ice_core.checks.evidence import Evidence, weigh
 from ice_core.data.arms import Arms
 from ice_core.data.columns import categories, level_name, spelling
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate
-from ice_core.errors import InputError
 from ice_core.models.logistic import fit_logistic
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.panel import PanelModel
 from ice_core.sampler.posterior import Posterior, sample_posterior
 from ice_core.settings import Roles
-from ice_core.work import Work
 
 LEAST_UNITS = 5
 MOST_VERSIONS = 12
@@ -143,21 +143,23 @@ def check_versions(posterior: Posterior, columns: Sequence[Hashable]) -> Version
 
 def _evidence(posterior: Posterior, treated: Bools, a: Bools, b: Bools) -> tuple[Evidence, bool]:
     study, residual = posterior.study, Averages(posterior).residual
-    exposure = _surprise(study, treated & a, treated & b)
+    exposure = _residualised(study, treated & a, treated & b)
     if min(np.sum(~treated & a), np.sum(~treated & b)) >= LEAST_UNITS:
-        placebo = _surprise(study, ~treated & a, ~treated & b)
+        placebo = _residualised(study, ~treated & a, ~treated & b)
         if weigh(residual, placebo, study.x, posterior.bootstrap).either > 0:
             exposure = exposure - placebo * (exposure @ exposure) / (placebo @ placebo)
             return weigh(residual, exposure, study.x, posterior.bootstrap), True
     return weigh(residual, exposure, study.x, posterior.bootstrap), False
 
 
-def _surprise(study: Study, a: Bools, b: Bools) -> Floats:
+def _residualised(study: Study, a: Bools, b: Bools) -> Floats:
     """Getting version a, less its chance given the covariates; 0 for units in neither."""
-    rows, surprise = np.flatnonzero(a | b), np.zeros(len(study))
+    rows, version_residual = np.flatnonzero(a | b), np.zeros(len(study))
     x = _covariates(study)[rows]
-    surprise[rows] = a[rows] - expit(fit_logistic(x[:MOST_ROWS], 1.0 * a[rows][:MOST_ROWS], shrink=True).log_odds(x))
-    return surprise
+    version_residual[rows] = a[rows] - expit(
+        fit_logistic(x[:MOST_ROWS], 1.0 * a[rows][:MOST_ROWS], shrink=True).log_odds(x)
+    )
+    return version_residual
 
 
 def _covariates(study: Study) -> Floats:
@@ -200,3 +202,20 @@ def _compare(posterior: Posterior, arms: Arms, inside: Ints, got_a: Floats, work
         everyone.effect,
         np.sqrt(everyone.effect_variance + noise),
     )
+
+
+GLANCE = 5000
+
+
+def version_columns(study: Study) -> tuple[list[Hashable], Hashable | None]:
+    """Those with a few values among the treated, and the first that has just one, or none, among the controls."""
+    roles, treated = study.roles, study.w > study.w.min()
+    sides = [study.table.iloc[study.rows[np.flatnonzero(side)[:GLANCE]]] for side in (treated, ~treated)]
+    taken = [roles.outcome, roles.instrument, roles.time, *roles.covariates]
+    # Several levels of the treatment that count as treated are versions too, unlike doses or take-up.
+    taken += [roles.treatment] if roles.dose or roles.instrument is not None else []
+    offered = [name for name in study.table if name not in taken and 2 <= sides[0][name].nunique() <= MOST_VERSIONS]
+    likely = sorted(
+        (name for name in offered if sides[1][name].nunique() <= 1), key=lambda name: sides[0][name].dtype.kind in "iuf"
+    )
+    return offered, next(iter(likely), None)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
+from ice_core.base.errors import InputError, Question
 from ice_core.data.columns import categories, column, is_number, level_name, numbers, spelling, yes_level
-from ice_core.errors import InputError, Question
 from ice_core.settings import Roles
 
 MOST_ARMS = 12

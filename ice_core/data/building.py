@@ -5,7 +5,8 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
+from ice_core.base.errors import InputError
 from ice_core.data.arms import OTHER_ARM, Arms, read_instrument, read_treatment
 from ice_core.data.columns import categories, column, is_number, numbers, yes_level
 from ice_core.data.encoding import blank, fit_encoder
@@ -13,7 +14,6 @@ from ice_core.data.panels import usable_panel
 from ice_core.data.reading import MAX_ROWS
 from ice_core.data.roles import check_roles
 from ice_core.data.study import Study, require_variation
-from ice_core.errors import InputError
 from ice_core.settings import Method, Roles
 
 LEAST_CLUSTERS = 4

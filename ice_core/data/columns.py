@@ -6,8 +6,8 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats, Ints
-from ice_core.errors import InputError
+from ice_core.base.arrays import Floats, Ints
+from ice_core.base.errors import InputError
 
 YES = frozenset({"yes", "y", "true", "t", "1", "treated", "treatment", "treat", "intervention", "exposed", "active"})
 NO = frozenset(

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
+from ice_core.base.errors import InputError
 from ice_core.data.columns import categories, column, column_name, is_number, numbers, spelling
-from ice_core.errors import InputError
 from ice_core.settings import Roles
 
 MOST_COLUMNS = 500
@@ -24,8 +24,8 @@ class Covariate:
 
     name: Hashable
     levels: tuple[str, ...] | None  # None for a number. Of two levels, only the second has a column.
-    centre: Floats
-    spread: Floats
+    mean: Floats
+    sd: Floats
 
     def raw(self, values: pd.Series) -> Floats:
         """(n, width), NaN in blank rows. An unknown level is none of the known ones."""
@@ -33,12 +33,12 @@ class Covariate:
             if not is_number(values) and values.notna().any():
                 raise InputError(f"'{self.name}' holds text here but numbers in the study. Make it numeric.")
             return numbers(values)[:, None]
-        indicators = np.eye(len(self.levels) + 2, len(self.levels), dtype=np.float32)[:, -len(self.centre) :]
+        indicators = np.eye(len(self.levels) + 2, len(self.levels), dtype=np.float32)[:, -len(self.mean) :]
         indicators[-1] = np.nan
         return indicators[self.positions(values)]
 
     def titles(self, name: str) -> list[str]:
-        return [name] if self.levels is None else [f"{name}: {level}" for level in self.levels[-len(self.centre) :]]
+        return [name] if self.levels is None else [f"{name}: {level}" for level in self.levels[-len(self.mean) :]]
 
     def positions(self, values: pd.Series) -> Ints:
         """Each row's place among the levels: one past them for an unknown level, -1 for a blank."""
@@ -57,7 +57,7 @@ class TreatmentRate(Covariate):
         return [f"mean treatment in its {name}"]
 
     def raw(self, values: pd.Series) -> Floats:
-        return np.concatenate([self.rates, self.centre, [np.nan]])[self.positions(values), None]
+        return np.concatenate([self.rates, self.mean, [np.nan]])[self.positions(values), None]
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,14 @@ class Encoder:
     @property
     def sources(self) -> list[Hashable]:
         """The table's column behind each of the matrix's."""
-        return [covariate.name for covariate in self.covariates for _ in covariate.centre]
+        return [covariate.name for covariate in self.covariates for _ in covariate.mean]
 
     def encode(self, table: pd.DataFrame, rows: Ints | slice = slice(None)) -> Floats:
         """(n, p) in single precision, with NaN for blanks."""
         x, at = np.empty((len(table.index[rows]), len(self.sources)), np.float32), 0
         for covariate in self.covariates:
             raw = covariate.raw(column(table, covariate.name).iloc[rows])
-            x[:, at : at + raw.shape[1]] = np.clip((raw - covariate.centre) / covariate.spread, -FARTHEST, FARTHEST)
+            x[:, at : at + raw.shape[1]] = np.clip((raw - covariate.mean) / covariate.sd, -FARTHEST, FARTHEST)
             at += raw.shape[1]
         return x
 
@@ -86,8 +86,8 @@ class Encoder:
 
     def decode(self, means: Floats) -> Floats:
         """Means of the matrix's columns in the table's own units; for a level, its share."""
-        centre = [value for covariate in self.covariates for value in covariate.centre]
-        return centre + means * [value for covariate in self.covariates for value in covariate.spread]
+        mean = [value for covariate in self.covariates for value in covariate.mean]
+        return mean + means * [value for covariate in self.covariates for value in covariate.sd]
 
     def unknown_level(self, table: pd.DataFrame) -> Floats:
         """1 in rows with a category that the study never saw, else 0."""
@@ -114,7 +114,7 @@ def fit_encoder(table: pd.DataFrame, roles: Roles, rows: Ints, w: Floats) -> Enc
     encoder = Encoder(tuple(covariate for covariate in found if covariate is not None))
     width, most = len(encoder.sources), min(MOST_COLUMNS, MOST_CELLS // len(rows))
     if width > most:
-        widest = max(encoder.covariates, key=lambda covariate: len(covariate.centre))
+        widest = max(encoder.covariates, key=lambda covariate: len(covariate.mean))
         raise InputError(
             f"The covariates come to {width:,} columns once each category level has its own, and the limit for "
             f"{len(rows):,} rows is {most}. Choose fewer, or merge levels of '{widest.name}'."
@@ -151,8 +151,8 @@ def _covariate(values: pd.Series, *, as_levels: bool) -> Covariate | None:
     kept = slice(1, None) if len(levels) == 2 else slice(None)
     share = counts[kept] / counts.sum()
     # A rare level is not stretched to unit variance: its few rows would then be far from everyone.
-    spread = np.maximum(np.sqrt(share * (1 - share)), 0.2)
-    return Covariate(values.name, tuple(spelling(level) for level in levels), share, spread)
+    sd = np.maximum(np.sqrt(share * (1 - share)), 0.2)
+    return Covariate(values.name, tuple(spelling(level) for level in levels), share, sd)
 
 
 def _refuse_many_levels(values: pd.Series, levels: list[Hashable], counts: Ints) -> None:

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints
+from ice_core.base.errors import InputError
 from ice_core.data.arms import read_treatment
 from ice_core.data.columns import categories, column, is_number
 from ice_core.data.study import Study
-from ice_core.errors import InputError
 
 MOST_PERIODS = 1000
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ice_core.base.errors import InputError
 from ice_core.data.reading.columns import convert
 from ice_core.data.reading.records import Options, listed
-from ice_core.errors import InputError
 
 Value = str | float
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 
 import pandas as pd
 
+from ice_core.base.errors import InputError
 from ice_core.data.columns import column
-from ice_core.errors import InputError
 from ice_core.settings import Method, Roles
 
 PANEL = "a panel (unit=, time=)"

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
+from ice_core.base.errors import InputError
 from ice_core.data.arms import Arms
 from ice_core.data.columns import categories, column, numbers
 from ice_core.data.encoding import Encoder
-from ice_core.errors import InputError
 from ice_core.settings import Roles
 
 LEAST_PER_ARM = 3

@@ -8,15 +8,15 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.data.study import Study
-from ice_core.effects.residual_noise import Side, effective_cells, residual_noise, student
 from ice_core.models.bootstrap import Bootstrap
 from ice_core.models.logistic import fit_logistic
 from ice_core.models.two_way import TwoWay
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.panel import PanelModel
 from ice_core.sampler.posterior import Posterior
+from ice_core.sampler.residual_noise import Side, effective_cells, residual_noise, student
 from ice_core.sampler.sweep import MOST_CELLS
 
 MOST_MEMBERSHIP_ROWS = 50_000
@@ -95,7 +95,7 @@ class Averages:
         study, posterior = self.study, self.posterior
         for block, _ in posterior.sampler.sweep(posterior.work):
             # The paper averages imputed outcomes. With shared weights, their noise would count twice.
-            missing = block.outcome if posterior.method.as_published or block.centre is None else block.centre
+            missing = block.outcome if posterior.method.as_published or block.pool_mean is None else block.pool_mean
             wanted = np.flatnonzero(study.w[block.units] != block.arm)
             observed = (study.y[block.units][wanted] - study.y.mean()).astype(np.float32)
             yield wanted + block.units.start, (2 * block.arm - 1) * (missing[:, wanted] - observed)
@@ -134,9 +134,9 @@ def _doubly_robust(
     target, sides = _target(study, group), _sides(study, bootstrap, model, group)
     signed = np.sum([side.weights for side in sides], axis=0)
     # What the weights leave unbalanced still rests on the model, and keeps the model's doubt.
-    unbalanced = np.stack([-signed, target - signed * (model.w - model.centre)])
+    unbalanced = np.stack([-signed, target - signed * (model.w - model.propensity)])
     noise = residual_noise(model.residual, sides, bootstrap, study.stratum, rng)
-    noise += model.outcome.doubt(model.x, model.centre, unbalanced, rng)
+    noise += model.outcome.doubt(model.x, model.propensity, unbalanced, rng)
     per_unit = model.step or 1
     return float(target @ model.effect + signed @ model.residual) * per_unit, noise * per_unit
 
@@ -149,16 +149,18 @@ def _sides(study: Study, bootstrap: Bootstrap, model: Adjustment, group: Bools) 
 
 def _dose_sides(model: Adjustment, target: Floats) -> list[Side]:
     """The slope of the residuals on the part of the dose that the covariates do not explain."""
-    surprise = model.w - model.centre
-    within = surprise - target @ surprise
-    if target @ within**2 < 1e-3 * surprise.var():  # A group at one dose has no slope of its own to correct by.
-        target, within = np.full(len(target), 1 / len(target)), surprise - surprise.mean()
+    treatment_residual = model.w - model.propensity
+    within = treatment_residual - target @ treatment_residual
+    if (
+        target @ within**2 < 1e-3 * treatment_residual.var()
+    ):  # A group at one dose has no slope of its own to correct by.
+        target, within = np.full(len(target), 1 / len(target)), treatment_residual - treatment_residual.mean()
     return [Side(target * within / (target @ within**2), np.ones(len(target), bool))]
 
 
 def _arm_side(study: Study, bootstrap: Bootstrap, model: Adjustment, group: Bools, arm: int) -> Side:
     pool = study.w == arm
-    chance = np.clip(model.centre if arm else 1 - model.centre, 1e-6, 1 - 1e-6)
+    chance = np.clip(model.propensity if arm else 1 - model.propensity, 1e-6, 1 - 1e-6)
     inside, opposite = (cells_in(bootstrap, group & side) for side in (pool, ~pool))
     if inside < min(2, opposite):
         raw = pool * _membership(model, group, ~pool) * (1 - chance) / chance

@@ -1,12 +1,13 @@
-"""The two forms that an answer takes."""
+"""The forms that an answer takes: an estimate, a range, or a check's finding."""
 
 from dataclasses import dataclass, field
 from numbers import Real
+from typing import Literal
 
 import numpy as np
 
-from ice_core.arrays import Floats
-from ice_core.errors import InputError
+from ice_core.base.arrays import Floats
+from ice_core.base.errors import InputError
 
 
 def tail(level: float) -> float:
@@ -52,3 +53,9 @@ class Range:
 
     low: float
     high: float
+
+
+Finding = Literal["fine", "look closer", "cannot be judged"]
+FINE: Finding = "fine"
+LOOK_CLOSER: Finding = "look closer"
+CANNOT_JUDGE: Finding = "cannot be judged"

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
+from ice_core.base.errors import InputError
 from ice_core.data.study import Study
-from ice_core.errors import InputError
 
 Mask: TypeAlias = pd.Series | Bools
 EDGE_MEMBERS = 24

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
+from ice_core.base.errors import InputError
 from ice_core.data.building import require_table
 from ice_core.effects.units import expected_effects
-from ice_core.errors import InputError
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.posterior import Posterior
 from ice_core.sampler.predictions import Predictions, pooled
@@ -28,18 +28,18 @@ def predict(posterior: Posterior, table: pd.DataFrame, level: float) -> pd.DataF
     for name in absent:
         filled[name] = np.nan
     x = study.encoder.encode(filled)
-    strangeness, blank = _strangeness(study.x, np.nan_to_num(x), study.encoder.unknown_level(filled)), np.isnan(x)
+    novelty, blank = _novelty(study.x, np.nan_to_num(x), study.encoder.unknown_level(filled)), np.isnan(x)
 
     def one(turn: int) -> Predictions:
         lent = study.x[posterior.work.rng("new blanks", turn).integers(len(study), size=len(x))] if blank.any() else x
-        return models[turn % len(models)].predict(np.where(blank, lent, x), strangeness, posterior.work)
+        return models[turn % len(models)].predict(np.where(blank, lent, x), novelty, posterior.work)
 
     predictions = pooled([one(turn) for turn in range(FILLS if blank.any() else len(models))])
-    answers = expected_effects(predictions, posterior.missing.family, level)
-    return pd.DataFrame(answers | {"supported": predictions.isolation == 0}, index=table.index)
+    answers = expected_effects(predictions, posterior.missing.kind, level)
+    return pd.DataFrame(answers | {"supported": predictions.extrapolation == 0}, index=table.index)
 
 
-def _strangeness(known: Floats, x: Floats, unknown_level: Floats) -> Floats:
+def _novelty(known: Floats, x: Floats, unknown_level: Floats) -> Floats:
     """From 0 to 1: how far past every unit of the study each new one lies, in a covariate or in their combination."""
     low, high = known.min(0), known.max(0)
     outside = (np.maximum(low - x, x - high) / np.maximum(high - low, 1e-9)).max(1, initial=0)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ice_core.arrays import Bools
+from ice_core.base.arrays import Bools
+from ice_core.base.errors import InputError
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate, Range
-from ice_core.errors import InputError
-from ice_core.sampler.families.binary import Binary
+from ice_core.sampler.outcome_kinds import Binary
 
 
 @dataclass(frozen=True)
@@ -32,26 +32,26 @@ class Risks:
 
 def with_net_floor(shares: Range, side: int, averages: Averages, level: float) -> Range:
     """On a binary outcome, at least as many units moved this way as the average says moved on balance."""
-    family = averages.posterior.missing.family
-    if not isinstance(family, Binary) or averages.study.arms.amount:
+    kind = averages.posterior.missing.kind
+    if not isinstance(kind, Binary) or averages.study.arms.amount:
         return shares
     average = Estimate.of(*averages.draws(averages.study.estimated), level)
-    net = min(side * average.low, side * average.high) / (family.highest - family.lowest)
+    net = min(side * average.low, side * average.high) / (kind.highest - kind.lowest)
     return Range(min(max(shares.low, net), shares.high), shares.high)
 
 
 def risks(averages: Averages, group: Bools, level: float) -> Risks:
-    study, bootstrap, family = averages.study, averages.bootstrap, averages.posterior.missing.family
-    if not isinstance(family, Binary) or study.arms.amount:
+    study, bootstrap, kind = averages.study, averages.bootstrap, averages.posterior.missing.kind
+    if not isinstance(kind, Binary) or study.arms.amount:
         raise InputError(
             f"Risks cannot be given for '{study.roles.outcome}' here. They need an outcome with two values, two arms "
             "and the default sampler. Ask for the average effect instead."
         )
-    step, target = family.highest - family.lowest, study.weight * group / (study.weight @ group)
+    step, target = kind.highest - kind.lowest, study.weight * group / (study.weight @ group)
     # Without treatment the group would have had what it had, less the effect on those of it who were treated.
     treated = group & (study.w == 1)
     gained = averages.draws(treated) if treated.any() else (0.0, np.zeros(bootstrap.draws))
-    untreated = (study.y - family.lowest - study.w * gained[0]) / step
+    untreated = (study.y - kind.lowest - study.w * gained[0]) / step
     mean = float(target @ untreated)
     draws = mean + bootstrap.deviations(bootstrap.totals(target * (untreated - mean)))
     draws = draws - (target @ study.w) * (gained[1] - gained[0]) / step
@@ -60,4 +60,4 @@ def risks(averages: Averages, group: Bools, level: float) -> Risks:
     without = np.clip(mean, 1e-4, 1), np.clip(draws, 1e-4, 1)
     with_ = np.clip(mean + effect[0], 0, 1), np.clip(draws + effect[1], 0, 1)
     ratio = with_[0] / without[0], with_[1] / without[1]
-    return Risks(*(Estimate.of(centre, drawn, level) for centre, drawn in (with_, without, effect, ratio)))
+    return Risks(*(Estimate.of(point, drawn, level) for point, drawn in (with_, without, effect, ratio)))

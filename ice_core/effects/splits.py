@@ -7,9 +7,9 @@ from itertools import pairwise, product
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Bools
+from ice_core.base.arrays import Bools
+from ice_core.base.errors import InputError
 from ice_core.data.columns import categories, column, column_name, is_number, level_name, numbers
-from ice_core.errors import InputError
 
 MOST_GROUPS = 24
 MOST_LEVELS_OF_A_NUMBER = 6

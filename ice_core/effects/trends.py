@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ice_core.arrays import Bools, Floats
+from ice_core.base.arrays import Bools, Floats
+from ice_core.base.errors import InputError
 from ice_core.data.panels import event_time
 from ice_core.effects.averages import Averages, cells_in, panel_average
 from ice_core.effects.estimates import Estimate, tail
-from ice_core.effects.residual_noise import Side, residual_noise
-from ice_core.errors import InputError
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.panel import two_way
+from ice_core.sampler.residual_noise import Side, residual_noise
 
 MOST_LEADS, MOST_LAGS = 8, 15
 

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Bools, Floats
+from ice_core.base.arrays import Bools, Floats
+from ice_core.base.errors import InputError
 from ice_core.effects.averages import Averages
 from ice_core.effects.distribution import Distribution
-from ice_core.effects.estimates import Estimate
+from ice_core.effects.estimates import Estimate, Finding
 from ice_core.effects.groups import defined_by
 from ice_core.effects.units import chances, own_effects
-from ice_core.errors import InputError
-from ice_core.finding import Finding
 from ice_core.sampler.adjustment import Adjustment
-from ice_core.sampler.families.binary import Binary
+from ice_core.sampler.outcome_kinds import Binary
 
 WEAK = 10  # The customary least first-stage F.
 
@@ -34,7 +33,7 @@ class TwoStage:
 
     @property
     def binary(self) -> bool:
-        return isinstance(self.first.posterior.missing.family, Binary)
+        return isinstance(self.first.posterior.missing.kind, Binary)
 
     def strength(self, group: Bools | None = None) -> float:
         """The first stage's F statistic."""
@@ -85,16 +84,16 @@ class TwoStage:
         """Each unit's first-stage effect, its chances of complying and defying, and its effect if it complies."""
         first, second, study = self.first.posterior, self.second.posterior, self.first.study
         own, score = own_effects(first.missing, 0.0, level), first.missing.score(0.0)
-        complier, defier = chances(first.missing, score.centre, score.spread)
+        complier, defier = chances(first.missing, score.location, score.spread)
         if monotone or self._one_sided():
             complier, defier = self._principal_strata() if self.binary else complier, np.zeros(len(study))
         average = self.compliers(study.estimated, level, monotone=monotone)
         # What the covariates add to the complier average is shrunk where they leave few compliers.
-        uptake, doubt = first.predictions.effect, first.predictions.effect_variance
+        uptake, variance = first.predictions.effect, first.predictions.effect_variance
         gain = (
             (second.predictions.effect - average.mean * uptake)
             * uptake
-            / (uptake**2 + doubt + np.mean(uptake) ** 2 / 4)
+            / (uptake**2 + variance + np.mean(uptake) ** 2 / 4)
         )
         columns = {
             "first_stage": own["effect"],
@@ -108,11 +107,9 @@ class TwoStage:
     def _principal_strata(self) -> Floats:
         """Without defiers, whoever did as the instrument said is a complier, or would have done so regardless."""
         posterior = self.first.posterior
-        study, family = posterior.study, posterior.missing.family
-        uptake = np.clip(
-            (posterior.predictions.mean - family.lowest) / (family.highest - family.lowest), 1e-3, 1 - 1e-3
-        )
-        took = study.y == family.highest
+        study, kind = posterior.study, posterior.missing.kind
+        uptake = np.clip((posterior.predictions.mean - kind.lowest) / (kind.highest - kind.lowest), 1e-3, 1 - 1e-3)
+        took = study.y == kind.highest
         for arm in (0, 1):
             if np.ptp(took[study.w == arm] * 1) == 0:
                 uptake[arm] = took[study.w == arm][0]

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ice_core.arrays import Floats, Ints, blocks, kernel
+from ice_core.base.arrays import Floats, Ints, blocks, kernel
 from ice_core.matching.pools import START, STOP, Lists, Pools, Space, count_below, draw_sizes, widen_to_ties
 from ice_core.settings import Matching
 

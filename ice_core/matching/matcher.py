@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints
+from ice_core.base.errors import InputError
+from ice_core.base.work import Work
 from ice_core.data.study import Study
-from ice_core.errors import InputError
 from ice_core.matching.mahalanobis import MOST_UNITS, Mahalanobis
 from ice_core.matching.pools import Pools, Procedure, Space, donor_shares, pool_sizes
 from ice_core.matching.predictive_mean import PredictiveMean
@@ -16,7 +17,6 @@ from ice_core.matching.regression import Regression
 from ice_core.matching.subclassification import Subclassification
 from ice_core.matching.whole_arm import WholeArm
 from ice_core.settings import Matching
-from ice_core.work import Work
 
 PROCEDURES: dict[str, type[Procedure]] = {
     "predictive_mean": PredictiveMean,
@@ -47,12 +47,12 @@ class Matcher:
         return [task for procedure in self.procedures for task in procedure.tasks(arm, units)]
 
     def shares(self, arm: int, unit: int, kept: Callable[[Ints], Floats], work: Work) -> Floats:
-        """How much of one unit's imputation each unit supplies. `kept` is a pool's say, given its size."""
+        """How much of one unit's imputation each unit supplies. `kept` is a pool's share, given its size."""
         total = np.zeros(self.size)
         for pools in work.map(lambda task: task(), self.tasks(arm, slice(unit, unit + 1))):
-            for round_, say in enumerate(kept(pool_sizes(pools.lists)[:, 0])):
+            for round_, pool_share in enumerate(kept(pool_sizes(pools.lists)[:, 0])):
                 donors, share = donor_shares(pools.lists, round_)
-                total[donors] += say * share
+                total[donors] += pool_share * share
         return total / self.rounds
 
 

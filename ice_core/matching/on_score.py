@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, blocks, kernel
+from ice_core.base.arrays import Floats, Ints, blocks, kernel
 from ice_core.matching.pools import NEED, START, STOP, TIE_START, TIE_STOP, Lists, Pools, Space, widen_to_ties
 from ice_core.settings import Matching
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, kernel
+from ice_core.base.arrays import Floats, Ints, kernel
 from ice_core.settings import Matching
 
 # A pool is members[START:STOP], and NEED more, picked afresh each draw, of the tied members[TIE_START:TIE_STOP].

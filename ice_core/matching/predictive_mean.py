@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.matching.on_score import OnScore
 from ice_core.matching.pools import draw_sizes
 

@@ -6,7 +6,7 @@ together is the regression's exact posterior.
 
 import numpy as np
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.matching.predictive_mean import PredictiveMean
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, kernel
+from ice_core.base.arrays import Floats, Ints, kernel
 from ice_core.matching.pools import count_below
 from ice_core.matching.propensity_score import PropensityScore
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, blocks, kernel
+from ice_core.base.arrays import Floats, Ints, blocks, kernel
+from ice_core.base.work import Work
 from ice_core.data.study import Study
 from ice_core.matching.matcher import Matcher, make_space
 from ice_core.matching.pooling import pick_donors
 from ice_core.matching.pools import Space
 from ice_core.settings import Matching
-from ice_core.work import Work
 
 PICKS = 4_000_000  # Over all units. A small study gets many picks a unit, so that luck does not pass for reuse.
 UNITS_AT_ONCE = 250_000

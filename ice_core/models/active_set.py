@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, kernel
+from ice_core.base.arrays import Floats, Ints, kernel
 
 MOST_TERMS = 96
 
@@ -109,6 +109,6 @@ def pull_in(active: ActiveSet, y: Floats, residual: Floats, reach: float) -> Non
         moved |= change[i] != 0
     if moved:
         for k in range(size):
-            pull = dot(active.columns[k], change)
+            gradient = dot(active.columns[k], change)
             for m in range(size):
-                active.coefficient[m] += active.inverse[k, m] * pull
+                active.coefficient[m] += active.inverse[k, m] * gradient

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints
+from ice_core.base.work import Work
 from ice_core.models.sample import FOLDS
-from ice_core.work import Work
 
 # Past this, units share weights in random cells. The variance is the same, and memory stops growing with the table.
 MOST_CELLS = 2048

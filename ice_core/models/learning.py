@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ice_core.arrays import Floats
-from ice_core.models import indexes, linear, terms
-from ice_core.models.folds import Folds
-from ice_core.models.noise import calm
+from ice_core.base.arrays import Floats
+from ice_core.base.work import Work
+from ice_core.models import linear, single_index, terms
+from ice_core.models.cross_fit import Folds
+from ice_core.models.noise import reweight_for_noise
 from ice_core.models.sample import FOLDS, Member, Sample
-from ice_core.work import Work
 
 # The search already averages over sparse, straight and constant effects. The others must clearly beat it,
 # and the curved score most of all, since its shape was chosen with the held-out rows in sight.
-HANDICAP = {terms.FAMILY: 0.0, terms.CONSTANT: 6.0, linear.FAMILY: 8.0, indexes.FAMILY: 30.0}
+HANDICAP = {terms.FAMILY: 0.0, terms.CONSTANT: 6.0, linear.FAMILY: 8.0, single_index.FAMILY: 30.0}
 LEAST_ROWS_TO_LEARN = 30
 MOST_SEARCH_ROWS = 60_000
 MOST_INDEX_COVARIATES = 60
@@ -47,15 +47,15 @@ def learn(sample: Sample, work: Work) -> Candidates:
     pilots = [search.all_folds(sample, PILOT_MOVES, 1, work.stage(0, 0.25))]
     smaller_arm = min(np.sum(sample.w == 0), np.sum(sample.w == 1))
     if p <= min(MOST_INDEX_COVARIATES, smaller_arm // 3):
-        curved = indexes.index_member(sample.take(sample.some_rows(20_000, work.rng("index rows"))), work)
+        curved = single_index.single_index_member(sample.take(sample.some_rows(20_000, work.rng("index rows"))), work)
         pilots += [] if curved is None else [[curved]]
-    calmed, noise_scale = calm(sample, _best_guess(sample, pilots, work), work.stage(0.3, 0.35))
+    reweighted, noise_scale = reweight_for_noise(sample, _best_guess(sample, pilots, work), work.stage(0.3, 0.35))
     # Many members smooth out the search's own randomness, which matters less, and costs more, on a large table.
     kept = int(np.clip(240_000 // n, 3, 12))
-    members = search.all_folds(calmed, MOVES, kept, work.stage(0.35, 1))
+    members = search.all_folds(reweighted, MOVES, kept, work.stage(0.35, 1))
     constant = [terms.with_constant_effect(m) for fold in range(FOLDS) for m in members[fold * kept :][:kept][::-4]]
-    (straight,) = straight_lines(calmed, work).families
-    return Candidates([members, constant, straight, *pilots[1:]], calmed, noise_scale)
+    (straight,) = straight_lines(reweighted, work).families
+    return Candidates([members, constant, straight, *pilots[1:]], reweighted, noise_scale)
 
 
 def _best_guess(sample: Sample, families: list[list[Member]], work: Work) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from ice_core.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints
 from ice_core.models.sample import FLAT, Member, Sample
 
 FAMILY = "Straight lines"
@@ -40,10 +40,10 @@ def lines(x: Floats) -> Floats:
 
 def linear_member(sample: Sample) -> Member:
     """A baseline and an effect, each linear in the covariates, shrunk as far as the evidence asks."""
-    p, centre = sample.x.shape[1], float(sample.w.mean())
+    p, mean_treatment = sample.x.shape[1], float(sample.w.mean())
     slope = np.concatenate([[0.0, 1.0], np.zeros(p), np.ones(p)])
     group = np.concatenate([[0, 0], np.full(p, 1), np.full(p, 2)])
-    member = Member(FAMILY, lines, np.where(slope, -centre, 1.0), slope, np.where(group, 1.0, FLAT))
+    member = Member(FAMILY, lines, np.where(slope, -mean_treatment, 1.0), slope, np.where(group, 1.0, FLAT))
     design, y = member.design(lines(sample.x.T), sample.w) * sample.root_weight, sample.y * sample.root_weight
     gram, with_y, most = design @ design.T, design @ y, np.where(group == 2, p / LEAST_EFFECT_SPREAD**2, np.inf)
     for _ in range(8):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.models.linear import invert
 
 WEAK_PENALTY = 1 / 10**2  # A prior SD of 10 on standardised slopes: flat in practice, finite under separation.
@@ -20,10 +20,10 @@ class Logistic:
         return self.coefficient[0] + x @ self.coefficient[1:].astype(x.dtype)
 
 
-def fit_logistic(x: Floats, label: Floats, *, shrink: bool, worth: float = 1.0) -> Logistic:
+def fit_logistic(x: Floats, label: Floats, *, shrink: bool, row_weight: float = 1.0) -> Logistic:
     """Newton's method on standardised `x` (n, p). With `shrink`, the evidence sets one penalty for all slopes.
 
-    `worth` is what a row counts for: less than 1 where rows are clustered.
+    `row_weight` is what a row counts for: less than 1 where rows are clustered.
     """
     design = np.column_stack([np.ones(len(label)), x])
     coefficient, penalty = np.zeros(design.shape[1]), np.full(design.shape[1], 1.0 if shrink else WEAK_PENALTY)
@@ -31,13 +31,13 @@ def fit_logistic(x: Floats, label: Floats, *, shrink: bool, worth: float = 1.0) 
 
     def cost(candidate: Floats) -> float:
         log_odds = design @ candidate
-        return float(worth * (np.logaddexp(0, log_odds).sum() - label @ log_odds) + penalty @ candidate**2 / 2)
+        return float(row_weight * (np.logaddexp(0, log_odds).sum() - label @ log_odds) + penalty @ candidate**2 / 2)
 
     for _ in range(30):
         chance = expit(design @ coefficient)
-        rooted = design * np.sqrt(worth * chance * (1 - chance))[:, None]
+        rooted = design * np.sqrt(row_weight * chance * (1 - chance))[:, None]
         covariance = invert(rooted.T @ rooted + np.diag(penalty))
-        gradient = worth * design.T @ (label - chance) - penalty * coefficient
+        gradient = row_weight * design.T @ (label - chance) - penalty * coefficient
         step, before = covariance @ gradient, cost(coefficient)
         while cost(coefficient + step) > before + 1e-9:
             step /= 2

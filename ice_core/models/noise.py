@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
+from ice_core.base.work import Work
 from ice_core.models.sample import Sample
 from ice_core.models.terms import quick_fit
-from ice_core.work import Work
 
 CLEAR = 2.0  # Standard errors by which evidence must stand out before a fit departs from least squares.
 
 
-def calm(sample: Sample, predicted: Floats, work: Work) -> tuple[Sample, Floats]:
+def reweight_for_noise(sample: Sample, predicted: Floats, work: Work) -> tuple[Sample, Floats]:
     """The sample reweighted for fitting, and each row's relative noise SD in either arm (2, n).
 
     `predicted` holds held-out predictions. Outliers are pulled in only if both arms' tails are
@@ -23,19 +23,19 @@ def calm(sample: Sample, predicted: Floats, work: Work) -> tuple[Sample, Floats]
     own = scale[0] + sample.w * (scale[1] - scale[0])
     weighted, standard = replace(sample, root_weight=1 / own), residual / own
     spread = 1.4826 * np.median(np.abs(standard - np.median(standard)))
-    tamed, above = np.clip(standard, -2 * spread, 2 * spread), sample.w > sample.w.mean()
-    inside = np.mean(tamed == standard)
-    if sample.coarse or tamed.std() >= 0.88 * inside * standard.std():
+    winsorised, above = np.clip(standard, -2 * spread, 2 * spread), sample.w > sample.w.mean()
+    inside = np.mean(winsorised == standard)
+    if sample.coarse or winsorised.std() >= 0.88 * inside * standard.std():
         return weighted, scale
-    if not all(_balanced(standard[arm], tamed[arm]) for arm in (above, ~above)):
+    if not all(_balanced(standard[arm], winsorised[arm]) for arm in (above, ~above)):
         return weighted, scale
     # One Newton step of Huber's estimator, as an outcome that least squares can fit.
-    return replace(weighted, y=predicted + own * tamed / inside), scale
+    return replace(weighted, y=predicted + own * winsorised / inside), scale
 
 
-def _balanced(standard: Floats, tamed: Floats) -> bool:
+def _balanced(standard: Floats, winsorised: Floats) -> bool:
     """Whether what taming cuts from the two tails cancels."""
-    cut = standard - tamed
+    cut = standard - winsorised
     return bool(
         abs(cut.sum()) <= CLEAR * np.sqrt(cut @ cut) and abs(np.sign(cut).sum()) <= 2.5 * np.sqrt(np.sum(cut != 0))
     )

@@ -9,31 +9,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, blocks, kernel
+from ice_core.base.arrays import Floats, Ints, blocks, kernel
+from ice_core.base.work import Work
 from ice_core.models.bootstrap import Bootstrap
-from ice_core.models.folds import BLOCK, Fitted, Folds, columns
+from ice_core.models.cross_fit import BLOCK, Fitted, Folds, columns
 from ice_core.models.learning import HANDICAP, Candidates
 from ice_core.models.sample import Sample
 from ice_core.models.stacking import stack
-from ice_core.work import Work
 
 LEVEL, EFFECT = 0, 1
-MOST_DOUBT_ROWS = 20_000
+MOST_ERROR_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Component:
     fitted: Fitted
-    say: Floats  # (2,), its weight in the level and in the effect
+    stacking_weight: Floats  # (2,), its weight in the level and in the effect
     covariance: Floats  # (k, k)
     serves: tuple[Ints, Ints]  # The draws whose level, and whose effect, it supplies.
     coefficients: tuple[Floats, Floats]  # (k, draws served)
 
-    def regressors(self, x: Floats, centre: Floats) -> tuple[Floats, Floats]:
+    def regressors(self, x: Floats, propensity: Floats) -> tuple[Floats, Floats]:
         """What the coefficients multiply in the level and in the effect, each (k, n)."""
         member = self.fitted.member
         features = member.basis(x)
-        return member.design(features, centre), features * member.slope[:, None].astype(features.dtype)
+        return member.design(features, propensity), features * member.slope[:, None].astype(features.dtype)
 
 
 @dataclass(frozen=True)
@@ -45,35 +45,37 @@ class OutcomeModel:
 
     def favoured(self) -> dict[str, float]:
         """Each family's weight in the effect."""
-        say: dict[str, float] = {}
+        stacking_weight: dict[str, float] = {}
         for component in self.components:
             family = component.fitted.member.family
-            say[family] = say.get(family, 0.0) + float(component.say[EFFECT])
-        return dict(sorted(((family, weight) for family, weight in say.items() if weight), key=lambda kv: -kv[1]))
+            stacking_weight[family] = stacking_weight.get(family, 0.0) + float(component.stacking_weight[EFFECT])
+        return dict(
+            sorted(((family, weight) for family, weight in stacking_weight.items() if weight), key=lambda kv: -kv[1])
+        )
 
-    def moments(self, x: Floats, centre: Floats, work: Work) -> tuple[Floats, Floats]:
+    def moments(self, x: Floats, propensity: Floats, work: Work) -> tuple[Floats, Floats]:
         """Posterior means (2, n) and variances (2, n) of the level and the effect."""
-        found = list(work.map(lambda rows: self._moments(columns(x[rows]), centre[rows]), blocks(len(x), BLOCK)))
+        found = list(work.map(lambda rows: self._moments(columns(x[rows]), propensity[rows]), blocks(len(x), BLOCK)))
         mean, variance = np.concatenate(found, axis=2)
         return mean * self.scale + [[self.shift], [0]], variance * self.scale**2
 
-    def _moments(self, x: Floats, centre: Floats) -> Floats:
+    def _moments(self, x: Floats, propensity: Floats) -> Floats:
         mean, square = np.zeros((2, 2, x.shape[1]))
         for component in self.components:
-            for part, regressors in enumerate(component.regressors(x, centre)):
-                if component.say[part]:
+            for part, regressors in enumerate(component.regressors(x, propensity)):
+                if component.stacking_weight[part]:
                     used = np.flatnonzero(component.fitted.member.slope) if part == EFFECT else slice(None)
                     wide = regressors[used].astype(float, copy=False)
                     own = component.fitted.coefficient[used] @ wide
                     spread = np.einsum("kn,kn->n", component.covariance[used][:, used] @ wide, wide)
-                    mean[part] += component.say[part] * own
-                    square[part] += component.say[part] * (own**2 + spread)
+                    mean[part] += component.stacking_weight[part] * own
+                    square[part] += component.stacking_weight[part] * (own**2 + spread)
         return np.stack([mean, np.maximum(square - mean**2, 0)])
 
-    def doubt(self, x: Floats, centre: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
+    def doubt(self, x: Floats, propensity: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
         """Each draw's departure in a weighted sum of levels and effects; `weights` is (2, n)."""
         size = np.abs(weights).sum(0)
-        chance = np.minimum(size / size.sum() * MOST_DOUBT_ROWS, 1) if np.sum(size > 0) > MOST_DOUBT_ROWS else size > 0
+        chance = np.minimum(size / size.sum() * MOST_ERROR_ROWS, 1) if np.sum(size > 0) > MOST_ERROR_ROWS else size > 0
         rows = np.flatnonzero(rng.random(len(size)) < chance)
         block, totals, weights = columns(x[rows]), weights.sum(1), weights[:, rows] / chance[rows]
         weights += (totals - weights.sum(1))[:, None] / len(rows)  # A subsample must not disturb the totals.
@@ -81,7 +83,7 @@ class OutcomeModel:
         for component in self.components:
             member = component.fitted.member
             sums = member.basis(block) @ np.column_stack(
-                [weights[LEVEL], weights[LEVEL] * centre[rows], weights[EFFECT]]
+                [weights[LEVEL], weights[LEVEL] * propensity[rows], weights[EFFECT]]
             )
             loadings = member.base * sums[:, 0] + member.slope * sums[:, 1], member.slope * sums[:, 2]
             for loading, serves, coefficients in zip(loadings, component.serves, component.coefficients, strict=True):
@@ -90,7 +92,7 @@ class OutcomeModel:
 
 
 def fit_outcome(
-    candidates: Candidates, y: Floats, centre: Floats, bootstrap: Bootstrap, work: Work
+    candidates: Candidates, y: Floats, propensity: Floats, bootstrap: Bootstrap, work: Work
 ) -> tuple[OutcomeModel, Floats, Floats]:
     """The model, and each row's residual and effect from members that never saw it, all in the units of `y`."""
     sample, folds = candidates.sample, Folds(candidates.sample)
@@ -98,45 +100,57 @@ def fit_outcome(
     families = [[next(flat) for _ in family] for family in candidates.families]
     lines = np.stack(list(work.stage(0.45, 0.7).map(lambda family: folds.held_out(family, work.check), families)))
     handicap = np.array([HANDICAP[family[0].member.family] for family in families])
-    say = stack(lines, handicap, sample, centre, work.rng("stacking")) if len(families) > 1 else np.ones((2, 1))
-    effect = say[EFFECT] @ lines[:, 1]
-    predicted = say[LEVEL] @ (lines[:, 0] + centre * lines[:, 1]) + (sample.w - centre) * effect
-    voices = [
-        (fitted, say[:, k] / len(family)) for k, family in enumerate(families) if say[:, k].any() for fitted in family
+    stacking_weight = (
+        stack(lines, handicap, sample, propensity, work.rng("stacking")) if len(families) > 1 else np.ones((2, 1))
+    )
+    effect = stacking_weight[EFFECT] @ lines[:, 1]
+    predicted = stacking_weight[LEVEL] @ (lines[:, 0] + propensity * lines[:, 1]) + (sample.w - propensity) * effect
+    weighted = [
+        (fitted, stacking_weight[:, k] / len(family))
+        for k, family in enumerate(families)
+        if stacking_weight[:, k].any()
+        for fitted in family
     ]
-    components = _components(voices, sample, sample.y - predicted, bootstrap, work.stage(0.7, 1))
+    components = _components(weighted, sample, sample.y - predicted, bootstrap, work.stage(0.7, 1))
     model = OutcomeModel(components, float(y.mean()), float(y.std()), bootstrap.draws)
     return model, y - model.shift - model.scale * predicted, model.scale * effect
 
 
 def _components(
-    voices: Sequence[tuple[Fitted, Floats]], sample: Sample, residual: Floats, bootstrap: Bootstrap, work: Work
+    weighted: Sequence[tuple[Fitted, Floats]], sample: Sample, residual: Floats, bootstrap: Bootstrap, work: Work
 ) -> list[Component]:
     places = (work.rng("mixture").permutation(bootstrap.draws) + 0.5) / bootstrap.draws
-    owners = [np.searchsorted(np.cumsum([say[part] for _, say in voices]), places) for part in (LEVEL, EFFECT)]
-    pull, noise = residual * sample.root_weight**2, float(np.mean((residual * sample.root_weight) ** 2))
-    pieces = [(rows, columns(sample.x[rows])) for rows in blocks(len(pull), BLOCK)]
+    owners = [
+        np.searchsorted(np.cumsum([stacking_weight[part] for _, stacking_weight in weighted]), places)
+        for part in (LEVEL, EFFECT)
+    ]
+    weighted_residual, noise = residual * sample.root_weight**2, float(np.mean((residual * sample.root_weight) ** 2))
+    pieces = [(rows, columns(sample.x[rows])) for rows in blocks(len(weighted_residual), BLOCK)]
 
     def component(k: int) -> Component:
-        (fitted, say), rng = voices[k], work.rng("prior", k)
+        (fitted, stacking_weight), rng = weighted[k], work.rng("prior", k)
         member, scores = fitted.member, np.zeros((len(fitted.coefficient), len(bootstrap.weights)))
         for rows, x in pieces:
-            _add_scores(scores, member.design(member.basis(x), sample.w[rows]), pull[rows], bootstrap.cell[rows])
+            _add_scores(
+                scores, member.design(member.basis(x), sample.w[rows]), weighted_residual[rows], bootstrap.cell[rows]
+            )
         # One Newton step to the fit under a draw's weights, with the prior's centre redrawn too.
         prior_sd = np.sqrt(noise * member.penalty)
         covariance = fitted.inverse @ (scores @ scores.T + np.diag(prior_sd**2)) @ fitted.inverse
         serves = np.flatnonzero(owners[LEVEL] == k), np.flatnonzero(owners[EFFECT] == k)
         either = np.union1d(*serves)
-        pushes = bootstrap.deviations(scores, either) + prior_sd[:, None] * rng.normal(size=(len(scores), len(either)))
-        drawn = fitted.coefficient[:, None] + fitted.inverse @ pushes
+        perturbation = bootstrap.deviations(scores, either) + prior_sd[:, None] * rng.normal(
+            size=(len(scores), len(either))
+        )
+        drawn = fitted.coefficient[:, None] + fitted.inverse @ perturbation
         level, effect = (drawn[:, np.searchsorted(either, draws)] for draws in serves)
-        return Component(fitted, say, covariance, serves, (level, effect))
+        return Component(fitted, stacking_weight, covariance, serves, (level, effect))
 
-    return list(work.map(component, range(len(voices))))
+    return list(work.map(component, range(len(weighted))))
 
 
 @kernel
-def _add_scores(scores: Floats, design: Floats, pull: Floats, cell: Ints) -> None:
+def _add_scores(scores: Floats, design: Floats, weighted_residual: Floats, cell: Ints) -> None:
     for k in range(len(design)):
-        for i in range(len(pull)):
-            scores[k, cell[i]] += design[k, i] * pull[i]
+        for i in range(len(weighted_residual)):
+            scores[k, cell[i]] += design[k, i] * weighted_residual[i]

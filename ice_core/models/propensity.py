@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from ice_core.arrays import Floats, Ints, blocks
-from ice_core.models.folds import BLOCK, Fitted, Folds, columns
+from ice_core.base.arrays import Floats, Ints, blocks
+from ice_core.base.work import Work
+from ice_core.models.cross_fit import BLOCK, Fitted, Folds, columns
 from ice_core.models.linear import linear_member
 from ice_core.models.logistic import Logistic, fit_logistic
 from ice_core.models.sample import Sample
 from ice_core.models.terms import quick_fit
-from ice_core.work import Work
 
 MOST_ROWS = 100_000
 
 
-def _reined_in(x: Floats) -> Floats:
+def _log_tails(x: Floats) -> Floats:
     """Beyond two SDs a covariate counts by its logarithm. Straight log odds would make far-out units near certain."""
     size = np.abs(x)
     return np.sign(x) * (np.minimum(size, 2) + np.log1p(2 * np.maximum(size - 2, 0)) / 2)
@@ -40,7 +40,7 @@ class Propensity:
     final: Logistic
 
     def __call__(self, x: Floats) -> Floats:
-        log_odds = self.straight.log_odds(_reined_in(x)).astype(float)
+        log_odds = self.straight.log_odds(_log_tails(x)).astype(float)
         if self.scorers:
             log_odds = self.final.log_odds(np.column_stack([log_odds, _mean_score(self.scorers, x)]))
         return expit(log_odds)
@@ -59,9 +59,9 @@ def fit_propensity(sample: Sample, cluster: Ints, work: Work, *, learned: bool) 
     """The model, and each row's chance. A row's own treatment plays no part in its flexible score."""
     rows, centred = slice(MOST_ROWS), sample.w - sample.w.mean()
     # Where whole clusters are assigned, chance differences between them must not pass for confounding.
-    worth = min(float(centred @ centred / (np.sum(np.bincount(cluster, centred) ** 2) + 1e-9)), 1.0)
-    straight = fit_logistic(_reined_in(sample.x[rows]), sample.w[rows], shrink=True, worth=worth)
-    log_odds = straight.log_odds(_reined_in(sample.x)).astype(float)
+    row_weight = min(float(centred @ centred / (np.sum(np.bincount(cluster, centred) ** 2) + 1e-9)), 1.0)
+    straight = fit_logistic(_log_tails(sample.x[rows]), sample.w[rows], shrink=True, row_weight=row_weight)
+    log_odds = straight.log_odds(_log_tails(sample.x)).astype(float)
     if learned:
         # The search explains what the straight model leaves, on the scale of a Newton step.
         chance = np.clip(expit(log_odds), 0.03, 0.97)
@@ -69,7 +69,7 @@ def fit_propensity(sample: Sample, cluster: Ints, work: Work, *, learned: bool) 
         leftover = replace(sample, w=np.zeros_like(root), y=(sample.w - expit(log_odds)) / root**2, root_weight=root)
         scorers, (score, _) = quick_fit(leftover, "propensity", work)
         both = np.column_stack([log_odds, score])
-        final = fit_logistic(both[rows], sample.w[rows], shrink=True, worth=worth)
+        final = fit_logistic(both[rows], sample.w[rows], shrink=True, row_weight=row_weight)
         if final.coefficient[2] > 3 * np.sqrt(final.covariance[2, 2]):
             return Propensity(scorers, straight, final), expit(final.log_odds(both))
     return Propensity([], straight, straight), expit(log_odds)

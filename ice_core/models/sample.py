@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, kernel
+from ice_core.base.arrays import Floats, Ints, kernel
 
 FOLDS = 5
 FLAT = 1e-6  # The penalty of a coefficient with no prior.

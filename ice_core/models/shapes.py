@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, exact_kernel, kernel
+from ice_core.base.arrays import Floats, Ints, exact_kernel, kernel
 
 LINE, STEP_UP, STEP_DOWN, HINGE_UP, HINGE_DOWN, BUMP, RISE, FALL = range(8)
 # Mirror images share a family, and the search learns how much the data use each family.

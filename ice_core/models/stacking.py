@@ -1,8 +1,8 @@
-"""How much say each family of models gets, from predictions for rows that it had not seen."""
+"""The stacking weight of each family of models, from predictions for rows that it had not seen."""
 
 import numpy as np
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.models.sample import Sample
 
 ROUNDS = 48
@@ -11,16 +11,16 @@ MOST_ROWS = 50_000
 OUTCOME_SHARE = 0.2
 
 
-def stack(lines: Floats, handicap: Floats, sample: Sample, centre: Floats, rng: np.random.Generator) -> Floats:
+def stack(lines: Floats, handicap: Floats, sample: Sample, propensity: Floats, rng: np.random.Generator) -> Floats:
     """Weights (2, families) for the outcome's level and for the effect.
 
-    `lines` (families, 2, n) holds held-out outcomes at w = 0 and effects, and `centre` each row's expected
+    `lines` (families, 2, n) holds held-out outcomes at w = 0 and effects, and `propensity` each row's expected
     treatment. The best blend is averaged over bootstrap weights, so that a near tie is shared.
     `handicap` is the loss, in noise variances, that a family must make up before it gains weight.
     """
     rows = slice(MOST_ROWS)
     at_control, effect = lines[:, 0, rows], lines[:, 1, rows]
-    y, w, e, root = sample.y[rows], sample.w[rows], centre[rows], sample.root_weight[rows]
+    y, w, e, root = sample.y[rows], sample.w[rows], propensity[rows], sample.root_weight[rows]
     blends = np.vstack([np.eye(len(lines)), rng.dirichlet(np.full(len(lines), 0.3), 600)])
     weights = rng.standard_exponential((ROUNDS, len(y)))
 

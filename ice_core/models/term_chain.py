@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints, kernel
+from ice_core.base.arrays import Floats, Ints, kernel
 from ice_core.models.active_set import MOST_TERMS, ActiveSet, append, dot, project, pull_in, remove, residuals
 from ice_core.models.shapes import (
     BINS,
@@ -90,15 +90,15 @@ def _count(terms: Floats, size: int, shapes: Dictionary) -> Counts:
         term = terms[k]
         effect = int(term[ROLE] != BASELINE)
         # The smallest terms are mostly prior noise, and say little about what matters.
-        say = 0.3 if term[SIZE] == 0 else 1.0
+        weight = 0.3 if term[SIZE] == 0 else 1.0
         counts.classes[_class_of(term[ROLE], term[ORDER])] += CLASS_GROWTH
         counts.sizes[effect, int(term[SIZE])] += 1
-        counts.roles[int(term[ROLE])] += effect * say
+        counts.roles[int(term[ROLE])] += effect * weight
         for f in range(int(term[ORDER])):
             shape = int(term[FACTORS + 3 * f])
-            counts.families[FAMILY_OF_KIND[shapes.kind[shape]]] += 0.5 * say
-            covariates[effect, shapes.covariate[shape]] += 0.5 * say
-            covariates[1 - effect, shapes.covariate[shape]] += 0.15 * say
+            counts.families[FAMILY_OF_KIND[shapes.kind[shape]]] += 0.5 * weight
+            covariates[effect, shapes.covariate[shape]] += 0.5 * weight
+            covariates[1 - effect, shapes.covariate[shape]] += 0.15 * weight
     return counts
 
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
+from ice_core.base.work import Work
 from ice_core.models import term_chain as chain
 from ice_core.models.active_set import MOST_TERMS, empty_set
-from ice_core.models.folds import Fitted, Folds, columns
+from ice_core.models.cross_fit import Fitted, Folds, columns
 from ice_core.models.sample import FLAT, FOLDS, Member, Sample
 from ice_core.models.shapes import MOST_FACTORS, Products, build_dictionary
-from ice_core.work import Work
 
 FAMILY = "Thresholds, curves and interactions"
 CONSTANT = "One effect for all"
@@ -25,8 +25,8 @@ class TermSearch:
         self.rows = sample.some_rows(most_rows, rng)
         self.x = columns(sample.x[self.rows])
         self.shapes, self.bins = build_dictionary(self.x)
-        centre = float(sample.w[self.rows].mean())
-        self.base, self.slope = np.array([1, -centre, 0, 1]), np.array([0.0, 1, 1, -1])
+        mean_treatment = float(sample.w[self.rows].mean())
+        self.base, self.slope = np.array([1, -mean_treatment, 0, 1]), np.array([0.0, 1, 1, -1])
         start = np.zeros((chain.FIXED, chain.RECORD))
         start[:, chain.ROLE] = chain.BASELINE, chain.CENTRED
         self.states, self.rngs = [start] * FOLDS, rng.spawn(FOLDS)

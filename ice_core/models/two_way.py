@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.models.linear import invert
 
 

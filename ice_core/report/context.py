@@ -10,7 +10,7 @@ from ice_core.data.preparation import Step
 from ice_core.effects.decisions.stakes import Stakes
 from ice_core.effects.splits import Split
 from ice_core.fit import Fit
-from ice_core.report.voice import Names, Voice
+from ice_core.report.text.voice import Names, Voice
 
 Grouping = tuple[Split, ...]  # Splits that are crossed with each other.
 

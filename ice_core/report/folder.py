@@ -5,18 +5,18 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from ice_core.errors import InputError
+from ice_core.base.errors import InputError
+from ice_core.base.files import unwritable
+from ice_core.base.work import Work
 from ice_core.fit import Fit
-from ice_core.report import exports, saving
-from ice_core.report.brief import render
+from ice_core.report import saving
 from ice_core.report.context import Context
-from ice_core.report.csv_file import as_csv
-from ice_core.report.findings import find
-from ice_core.report.groupings import all_groups
+from ice_core.report.documents import exports
+from ice_core.report.documents.brief import render
+from ice_core.report.documents.findings import find
+from ice_core.report.documents.spreadsheets import as_csv, as_excel
 from ice_core.report.script import script
-from ice_core.report.workbook import as_excel
-from ice_core.report.writing import unwritable
-from ice_core.work import Work
+from ice_core.report.text.groups import all_groups
 
 BRIEF, STUDY, SCRIPT, WORKBOOK = "brief.html", "study.ice", "analysis.py", "tables.xlsx"
 UNITS, AVERAGES = "individual_effects.csv", "averages.csv"

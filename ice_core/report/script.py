@@ -12,7 +12,7 @@ import numpy as np
 from ice_core.fit import Fit
 from ice_core.report.context import Context, Origin
 from ice_core.report.saving.values import pack
-from ice_core.report.voice import PUBLISHED
+from ice_core.report.text.voice import PUBLISHED
 
 OPENING = '''"""Repeats an analysis from ICE Explorer, with the same numbers.
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ice_core.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints
 from ice_core.data.study import Study
 from ice_core.matching.pooling import pick_donors, pool_moments
 from ice_core.matching.pools import Pools, pool_sizes
@@ -20,7 +20,7 @@ class Imputed:
     """Arrays of (draws, units), on the outcome's scale less its mean."""
 
     outcome: Floats
-    centre: Floats | None  # The pool's drawn mean, where that is all the model there is.
+    pool_mean: Floats | None  # The pool's drawn mean, where that is all the model there is.
 
 
 class Imputer(Protocol):
@@ -62,23 +62,23 @@ class Adjusted:
 
     def __init__(self, study: Study, predictions: Predictions, residual: Floats, noise_scale: Floats) -> None:
         self.donors, own = study.donors, (study.arm, np.arange(len(study)))
-        standard, doubt = residual / noise_scale[own], predictions.variance[own] / noise_scale[own] ** 2
+        standard, model_variance = residual / noise_scale[own], predictions.variance[own] / noise_scale[own] ** 2
         self.noise = []
         for donors in self.donors[: 1 if study.arms.amount else 2]:
             # A held-out residual holds the model's error for the donor. That gives way to its error for the unit.
             total = np.mean(standard[donors] ** 2) + 1e-300
-            self.noise.append(total - min(np.mean(np.minimum(doubt[donors], total)), total / 2))
+            self.noise.append(total - min(np.mean(np.minimum(model_variance[donors], total)), total / 2))
             standard[donors] *= np.sqrt(self.noise[-1] / total)
         self.residual, self.scale = standard.astype(np.float32), noise_scale.astype(np.float32)
         self.mean = (predictions.mean - study.y.mean()).astype(np.float32)
-        self.doubt = np.sqrt(predictions.variance).astype(np.float32)  # Its square may not fit in single precision.
+        self.model_sd = np.sqrt(predictions.variance).astype(np.float32)  # Its square may not fit in single precision.
 
     def __call__(self, pools: Pools, arm: int, draws: Ints, rng: np.random.Generator) -> Imputed:
         picked, units = _pick(pools, draws, self.donors[arm], rng), pools.units
         scale, noise = self.scale[arm, units], self.noise[min(arm, len(self.noise) - 1)]
         smoothing = np.sqrt(noise * _smoothing(pool_sizes(pools.lists).mean(0))).astype(np.float32)
         outcome = self.residual.take(np.maximum(picked, ~picked)) * scale + self.mean[arm, units]
-        spread = np.hypot(self.doubt[arm, units], smoothing * scale)
+        spread = np.hypot(self.model_sd[arm, units], smoothing * scale)
         outcome += rng.standard_normal(outcome.shape, np.float32) * spread
         return Imputed(outcome, None)
 
@@ -93,16 +93,16 @@ class Unadjusted:
 
     def __call__(self, pools: Pools, arm: int, draws: Ints, rng: np.random.Generator) -> Imputed:
         weights = np.ascontiguousarray(self.bootstrap.weights.T[draws], float)
-        centre, _, size = _moments(pools, self.y, draws, weights, self.bootstrap.cell, rng)
+        pool_mean, _, size = _moments(pools, self.y, draws, weights, self.bootstrap.cell, rng)
         picked, noise = _pick(pools, draws, self.donors[arm], rng), self.residual[self.donors[arm]].var()
         donor = np.maximum(picked, ~picked)
         departure = self.residual[donor]
         if pools.trend is None:
-            departure = np.where(picked < 0, departure, self.y[donor] - centre)
+            departure = np.where(picked < 0, departure, self.y[donor] - pool_mean)
         # The bootstrap misses a small pool's error: with one donor, all of it.
         missed = rng.normal(size=size.shape) * np.sqrt(2 * noise / (size * (size + 1)))
         smoothing = rng.normal(size=size.shape) * np.sqrt(noise * _smoothing(size))
-        return Imputed(centre + missed + departure + smoothing, centre + missed)
+        return Imputed(pool_mean + missed + departure + smoothing, pool_mean + missed)
 
 
 class Published:
@@ -119,5 +119,5 @@ class Published:
         variance = size * mean_square / rng.chisquare(np.maximum(size - 1, 1))
         variance[size < 2] = self.arm_variance[arm]  # One donor says nothing about the spread.
         spread = np.sqrt(variance)
-        centre = mean + spread / np.sqrt(size) * rng.standard_normal(size.shape, np.float32)
-        return Imputed(centre + spread * rng.standard_normal(size.shape, np.float32), centre)
+        pool_mean = mean + spread / np.sqrt(size) * rng.standard_normal(size.shape, np.float32)
+        return Imputed(pool_mean + spread * rng.standard_normal(size.shape, np.float32), pool_mean)

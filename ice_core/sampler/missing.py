@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ice_core.arrays import Floats, Ints, kernel
-from ice_core.sampler.families.continuous import Continuous
+from ice_core.base.arrays import Floats, Ints, kernel
+from ice_core.sampler.outcome_kinds import Continuous
 from ice_core.sampler.sweep import SCORES
 
 FAR = 40.0  # A score that stands for infinity.
@@ -45,9 +45,9 @@ def _scores_at(quantiles: Floats, values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Score:
-    """The missing outcome's normal score at one rho: `centre` plus two independent normal parts."""
+    """The missing outcome's normal score at one rho: `location` plus two independent normal parts."""
 
-    centre: Floats  # (nodes, n), equally likely
+    location: Floats  # (nodes, n), equally likely
     fundamental: Floats  # (n,), the SD that no amount of data would remove
     estimation: Floats  # (n,), the SD that more data would
 
@@ -56,19 +56,19 @@ class Score:
         return np.hypot(self.fundamental, self.estimation)
 
     def quantile(self, level: float) -> Floats:
-        return self.centre.mean(0) + ndtri(level) * np.sqrt(self.spread**2 + self.centre.var(0))
+        return self.location.mean(0) + ndtri(level) * np.sqrt(self.spread**2 + self.location.var(0))
 
 
 @dataclass(frozen=True)
 class MissingOutcomes:
-    family: Continuous
+    kind: Continuous
     shift: float  # Added to `quantiles` and `mean`, which single precision could not hold otherwise.
     observed: Floats  # (n,)
     sign: Floats  # (n,), 1 if the effect is observed less missing, -1 if the reverse
     quantiles: Floats  # (n, len(SCORES))
     mean: Floats  # (n,)
     own_score: Floats  # (nodes, n)
-    model_share: Floats  # (n,), of the variance, that is doubt about the expected effect
+    model_share: Floats  # (n,), of the variance, that is uncertainty about the expected effect
     rank_noise: Floats  # (n,), the variance of carrying a rank from one finite pool to another
 
     def take(self, units: Ints | slice) -> "MissingOutcomes":
@@ -77,15 +77,15 @@ class MissingOutcomes:
 
     def score(self, rho: float) -> Score:
         tied = np.sqrt(1 - self.model_share)
-        centre = rho * tied * (self.own_score if rho else self.own_score[:1])
-        return Score(centre, tied * np.sqrt(1 - rho**2), np.sqrt(self.model_share + rho**2 * self.rank_noise))
+        location = rho * tied * (self.own_score if rho else self.own_score[:1])
+        return Score(location, tied * np.sqrt(1 - rho**2), np.sqrt(self.model_share + rho**2 * self.rank_noise))
 
     def unsnapped(self, scores: Floats) -> Floats:
         """The missing outcome at normal scores (k, n), on the continuous scale."""
         return self.shift + _values_at(self.quantiles, scores)
 
     def effects(self, scores: Floats) -> Floats:
-        return self.sign * (self.observed - self.family.snap(self.unsnapped(scores))) + 0.0
+        return self.sign * (self.observed - self.kind.snap(self.unsnapped(scores))) + 0.0
 
     def score_of(self, values: Floats) -> Floats:
         return _scores_at(self.quantiles, values - self.shift)
@@ -99,18 +99,18 @@ class MissingOutcomes:
         log_density = -(grid**2 + ((values - mean) / sd) ** 2) / 2
         mass = np.exp(log_density - log_density.max()) * np.gradient(grid)
         mass /= mass.sum()
-        quantiles, centre, share, noise = (
+        quantiles, location, share, noise = (
             a.copy() for a in (self.quantiles, self.mean, self.model_share, self.rank_noise)
         )
         quantiles[unit] = np.interp(ndtr(SCORES), np.cumsum(mass) - mass / 2, values) - self.shift
         # The analyst has spoken about this very unit, so its rank no longer moves the answer.
-        centre[unit], share[unit], noise[unit] = mass @ values - self.shift, 1, 0
-        return replace(self, quantiles=quantiles, mean=centre, model_share=share, rank_noise=noise)
+        location[unit], share[unit], noise[unit] = mass @ values - self.shift, 1, 0
+        return replace(self, quantiles=quantiles, mean=location, model_share=share, rank_noise=noise)
 
 
-def own_scores(family: Continuous, quantiles: Floats, y: Floats, shift: float) -> Floats:
+def own_scores(kind: Continuous, quantiles: Floats, y: Floats, shift: float) -> Floats:
     """Where each observed outcome stands in its own arm's distribution for the unit: (1 or NODES, n)."""
-    low, high = (np.clip(_scores_at(quantiles, end - shift), -FAR, FAR) for end in family.cell(y))
+    low, high = (np.clip(_scores_at(quantiles, end - shift), -FAR, FAR) for end in kind.cell(y))
     if (low == high).all():
         return low[None].astype(np.float32)
     # Worked out in the lower tail, where probabilities keep their digits.

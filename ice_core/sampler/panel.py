@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
+from ice_core.base.work import Work
 from ice_core.data.panels import event_time, periods
 from ice_core.data.study import Study
 from ice_core.models.bootstrap import Bootstrap, make_bootstrap
@@ -13,7 +14,6 @@ from ice_core.models.outcome import LEVEL, OutcomeModel, fit_outcome
 from ice_core.models.sample import Sample, standardised
 from ice_core.models.two_way import TwoWay
 from ice_core.sampler.predictions import Predictions
-from ice_core.work import Work
 
 MOST_HORIZONS = 12
 LEAST_UNITS_TO_LEARN = 30
@@ -53,13 +53,13 @@ def model_panel(study: Study, x: Floats, bootstrap: Bootstrap, work: Work, *, le
     noise = np.mean(gap[informative] * residual[informative]) if informative.any() else held_out.var()
     drift = _drift(gap[~treated], untreated.unit[~treated], periods(study)[~treated], noise, np.median(past[treated]))
     wander = treated * drift[np.clip(since, 0, len(drift) - 1).astype(int)]
-    own_doubt = noise / np.where(treated, past, np.maximum(past - 1, 1)) + wander
-    period_doubt = (noise + own_doubt) / peers  # The peers' forecasts err as the unit's own does.
-    level_doubt = own_doubt + period_doubt
-    expected, doubt = np.full(len(study), effect.mean()), period_doubt.copy()
-    expected[treated], doubt[treated] = effect, effect_variance + period_doubt[treated]
+    unit_variance = noise / np.where(treated, past, np.maximum(past - 1, 1)) + wander
+    period_variance = (noise + unit_variance) / peers  # The peers' forecasts err as the unit's own does.
+    level_variance = unit_variance + period_variance
+    expected, variance = np.full(len(study), effect.mean()), period_variance.copy()
+    expected[treated], variance[treated] = effect, effect_variance + period_variance[treated]
     mean = np.stack([untreated.predicted, untreated.predicted + expected])
-    known = Predictions(mean, np.stack([level_doubt, doubt]), doubt, np.zeros(len(study)))
+    known = Predictions(mean, np.stack([level_variance, variance]), variance, np.zeros(len(study)))
     return PanelModel(x, untreated, outcome, residual, np.ones((2, len(study))), known)
 
 

@@ -5,26 +5,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
+from ice_core.base.work import Work
 from ice_core.data.study import Study
 from ice_core.matching.matcher import Matcher, make_space
 from ice_core.models.bootstrap import Bootstrap, make_bootstrap
-from ice_core.models.completion import complete
+from ice_core.models.imputation import impute_covariates
 from ice_core.sampler.adjustment import Adjustment, adjust
-from ice_core.sampler.families import recognise
-from ice_core.sampler.families.continuous import Continuous
 from ice_core.sampler.imputers import Adjusted, Imputer, Published, Unadjusted
 from ice_core.sampler.missing import MissingOutcomes, own_scores, rank_noise
+from ice_core.sampler.outcome_kinds import Continuous, recognise
 from ice_core.sampler.panel import PanelModel, model_panel
 from ice_core.sampler.predictions import Predictions, pooled
 from ice_core.sampler.sweep import SCORES, Sampler, quantiles
 from ice_core.settings import Method
-from ice_core.work import Work
 
 Model = Adjustment | PanelModel
 
 DRAWS = 1000
-COMPLETIONS = 8
+IMPUTATIONS = 8
 # Unless the analyst sets the draws, each unit gets as many as fit this many cells, and at least 200.
 UNIT_CELLS = 3_000_000
 MATCHING_CELLS = 10_000_000  # Past this many units × draws, several draws share a round of matching.
@@ -56,31 +55,31 @@ def sample_posterior(study: Study, method: Method, work: Work) -> Posterior:
     space = make_space(study, models[0].untreated.level if isinstance(models[0], PanelModel) else None)
     matcher = Matcher(study, space, method.matching, rounds, work)
     sampler = Sampler(matcher, choose_imputer(study, method, bootstrap, models[0], predictions), repeats, not adjusted)
-    family = Continuous() if method.as_published else recognise(study.y)
-    predictions, missing = _impute(
-        study, sampler, family, predictions, work.stage(modelling, 1, "Matching and imputing")
-    )
+    kind = Continuous() if method.as_published else recognise(study.y)
+    predictions, missing = _impute(study, sampler, kind, predictions, work.stage(modelling, 1, "Matching and imputing"))
     if method.as_published:
         missing = replace(missing, model_share=np.zeros(len(study)))
     for unit, prior in priors:
-        centre = prior.mean if prior.on == "outcome" else study.y[unit] - missing.sign[unit] * prior.mean
-        missing = missing.with_prior(unit, centre, prior.sd)
+        outcome = prior.mean if prior.on == "outcome" else study.y[unit] - missing.sign[unit] * prior.mean
+        missing = missing.with_prior(unit, outcome, prior.sd)
     return Posterior(study, method, work.silent(), bootstrap, models, sampler, predictions, missing)
 
 
 def _fit_models(study: Study, method: Method, bootstrap: Bootstrap, work: Work) -> Sequence[Model]:
-    def completion(number: int) -> Floats:
-        return complete(study.x, study.blank, study.encoder.sources, study.w, study.y, work.rng("completion", number))
+    def imputation(number: int) -> Floats:
+        return impute_covariates(
+            study.x, study.blank, study.encoder.sources, study.w, study.y, work.rng("completion", number)
+        )
 
-    completions, learned = [study.x], method.adjustment == "learned"
+    imputations, learned = [study.x], method.adjustment == "learned"
     if study.blank.any():
-        count = COMPLETIONS if len(study) <= 20_000 else COMPLETIONS // 2
-        completions = list(work.stage(0, 0.05, "Filling in blank covariates").map(completion, range(count)))
+        count = IMPUTATIONS if len(study) <= 20_000 else IMPUTATIONS // 2
+        imputations = list(work.stage(0, 0.05, "Filling in blank covariates").map(imputation, range(count)))
     if not study.roles.is_panel:
-        return adjust(study, completions, bootstrap, work.stage(0.05, 1), learned=learned)
-    learned = learned and len(completions) == 1
+        return adjust(study, imputations, bootstrap, work.stage(0.05, 1), learned=learned)
+    learned = learned and len(imputations) == 1
     return [
-        model_panel(study, x, bootstrap, part, learned=learned) for x, part in work.stage(0.05, 1).split(completions)
+        model_panel(study, x, bootstrap, part, learned=learned) for x, part in work.stage(0.05, 1).split(imputations)
     ]
 
 
@@ -104,36 +103,36 @@ def choose_imputer(
 
 
 def _impute(
-    study: Study, sampler: Sampler, family: Continuous, predictions: Predictions, work: Work
+    study: Study, sampler: Sampler, kind: Continuous, predictions: Predictions, work: Work
 ) -> tuple[Predictions, MissingOutcomes]:
     n, shift = len(study), float(study.y.mean())
     levels = np.empty((2, n, len(SCORES)), np.float32)
-    mean, size, centre, centre_variance = np.empty((4, 2, n))
+    mean, size, pool_mean, pool_variance = np.empty((4, 2, n))
     for block, left in sampler.sweep(work):
         at = block.arm, block.units
         mean[at], size[at] = block.outcome.mean(0, dtype=float), block.pool_size
         levels[at] = (
-            family.quantiles(quantiles(block.outcome, left) + np.float64(shift), mean[at] + shift, SCORES) - shift
+            kind.quantiles(quantiles(block.outcome, left) + np.float64(shift), mean[at] + shift, SCORES) - shift
         )
-        if block.centre is not None:
-            centre[at], centre_variance[at] = (
-                block.centre.mean(0, dtype=float) + shift,
-                block.centre.var(0, dtype=float),
+        if block.pool_mean is not None:
+            pool_mean[at], pool_variance[at] = (
+                block.pool_mean.mean(0, dtype=float) + shift,
+                block.pool_mean.var(0, dtype=float),
             )
-    if sampler.keeps_centres:  # With no adjustment, a unit's expected outcomes are the means of its two pools.
-        predictions = Predictions(centre, centre_variance, centre_variance.sum(0), predictions.isolation)
+    if sampler.keeps_pool_means:  # With no adjustment, a unit's expected outcomes are the means of its two pools.
+        predictions = Predictions(pool_mean, pool_variance, pool_variance.sum(0), predictions.extrapolation)
     own, other = (study.arm, np.arange(n)), (1 - study.arm, np.arange(n))
-    own_score, sign = own_scores(family, levels[own], study.y, shift), 2.0 * study.arm - 1
+    own_score, sign = own_scores(kind, levels[own], study.y, shift), 2.0 * study.arm - 1
     spread = (levels[other][:, -3] - levels[other][:, 2]).astype(float) / (2 * SCORES[-3])
     model_share = np.minimum(predictions.effect_variance / np.maximum(spread**2, 1e-300), 1)
     noise = rank_noise(own_score, _inverse_size(study, sampler, size))
     return predictions, MissingOutcomes(
-        family, shift, study.y, sign, levels[other], mean[other], own_score, model_share, noise
+        kind, shift, study.y, sign, levels[other], mean[other], own_score, model_share, noise
     )
 
 
 def _inverse_size(study: Study, sampler: Sampler, size: Floats) -> Floats:
     """Summed over both arms: one over the effective number of values behind a unit's quantiles."""
-    say = size / (size + sampler.imputer.arm_weight)
+    pool_share = size / (size + sampler.imputer.arm_weight)
     arms = np.array([[len(donors)] for donors in study.donors])
-    return np.sum(say**2 / size + (1 - say**2) / arms + 1 / sampler.draws, axis=0)
+    return np.sum(pool_share**2 / size + (1 - pool_share**2) / arms + 1 / sampler.draws, axis=0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Predictions:
     mean: Floats  # (2, n)
     variance: Floats  # (2, n)
     effect_variance: Floats  # (n,)
-    isolation: Floats  # (n,), from 0 where both arms have units like this one to 1 where one has none
+    extrapolation: Floats  # (n,), from 0 where both arms have units like this one to 1 where one has none
 
     @property
     def effect(self) -> Floats:
@@ -31,5 +31,5 @@ def pooled(each: Sequence[Predictions]) -> Predictions:
         mean.mean(0),
         np.mean([one.variance for one in each], axis=0) + mean.var(0, ddof=1),
         np.mean([one.effect_variance for one in each], axis=0) + (mean[:, 1] - mean[:, 0]).var(0, ddof=1),
-        np.mean([one.isolation for one in each], axis=0),
+        np.mean([one.extrapolation for one in each], axis=0),
     )

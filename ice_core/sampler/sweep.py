@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from ice_core.arrays import Floats, blocks
+from ice_core.base.arrays import Floats, blocks
+from ice_core.base.work import Work
 from ice_core.matching.matcher import Matcher
 from ice_core.matching.pools import pool_sizes
 from ice_core.sampler.imputers import Imputer
-from ice_core.work import Work
 
 # The normal scores at which each unit's distribution is kept.
 SCORES = np.array([-2.5, -1.959964, -1.645, -1.25, -0.8, -0.4, 0, 0.4, 0.8, 1.25, 1.645, 1.959964, 2.5])
@@ -24,7 +24,7 @@ class Block:
     arm: int
     units: slice
     outcome: Floats  # (draws, units)
-    centre: Floats | None  # (draws, units)
+    pool_mean: Floats | None  # (draws, units)
     pool_size: Floats  # (units,)
 
 
@@ -33,7 +33,7 @@ class Sampler:
     matcher: Matcher
     imputer: Imputer
     repeats: int  # Draws that share one round of matching. More than 1 only on large tables.
-    keeps_centres: bool
+    keeps_pool_means: bool
 
     @property
     def draws(self) -> int:
@@ -47,7 +47,7 @@ class Sampler:
 
     def block(self, arm: int, units: slice, work: Work) -> Block:
         shape = (self.draws, units.stop - units.start)
-        outcome, centre = np.empty(shape, np.float32), np.empty(shape, np.float32) if self.keeps_centres else None
+        outcome, pool_mean = np.empty(shape, np.float32), np.empty(shape, np.float32) if self.keeps_pool_means else None
         tasks = self.matcher.tasks(arm, units)
 
         def fill(number: int) -> tuple[slice, Floats]:
@@ -56,14 +56,14 @@ class Sampler:
             imputed = self.imputer(pools, arm, draws, work.rng("impute", arm, units.start, number))
             place = slice(pools.units.start - units.start, pools.units.stop - units.start)
             outcome[draws, place] = imputed.outcome
-            if centre is not None:
-                centre[draws, place] = imputed.centre
+            if pool_mean is not None:
+                pool_mean[draws, place] = imputed.pool_mean
             return place, pool_sizes(pools.lists).sum(0)
 
         size = np.zeros(shape[1])
         for place, total in work.map(fill, range(len(tasks))):
             size[place] += total / self.matcher.rounds
-        return Block(arm, units, outcome, centre, size)
+        return Block(arm, units, outcome, pool_mean, size)
 
 
 def quantiles(draws: Floats, work: Work) -> Floats:

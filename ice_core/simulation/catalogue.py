@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from ice_core.errors import InputError
+from ice_core.base.errors import InputError
 from ice_core.simulation.designs import DESIGNS, NULLS
 from ice_core.simulation.shapes import SHAPES
 from ice_core.simulation.slides import SLIDES

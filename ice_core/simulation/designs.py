@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, ndtr
 from scipy.stats import norm, poisson
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.simulation.shapes import ROWS, confounded, mixed, mixed_baseline, mixed_effect
 from ice_core.simulation.truth import Generators, Simulated, add_up, observe, paired_noise, toss
 
@@ -99,9 +99,9 @@ def _encouraged(rng: np.random.Generator, x: Floats, taken: Floats, moved: Float
 
 def binary_take_up(rng: np.random.Generator, rows: int = ROWS) -> Simulated:
     x, keenness = rng.normal(size=(10, rows)), rng.normal(size=rows)
-    pull = np.stack([0.3 * x[0] - 1, 0.5 * x[0] + 0.7])
-    pull[1] = pull.max(0)  # Nobody defies the offer.
-    return _encouraged(rng, x, (pull + keenness > 0) * 1.0, ndtr(pull[1]) - ndtr(pull[0]), keenness)
+    latent = np.stack([0.3 * x[0] - 1, 0.5 * x[0] + 0.7])
+    latent[1] = latent.max(0)  # Nobody defies the offer.
+    return _encouraged(rng, x, (latent + keenness > 0) * 1.0, ndtr(latent[1]) - ndtr(latent[0]), keenness)
 
 
 def continuous_take_up(rng: np.random.Generator, rows: int = ROWS) -> Simulated:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.simulation.truth import Simulated
 
 

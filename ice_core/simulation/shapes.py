@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from ice_core.arrays import Bools, Floats
+from ice_core.base.arrays import Bools, Floats
 from ice_core.simulation.truth import Generators, Simulated, add_up, paired_noise, toss
 
 ROWS = 1000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
 from ice_core.simulation.truth import Generators, Simulated, observe
 
 MEAN_EFFECT, EFFECT_VARIANCE = 2.0, 3.0

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.settings import Roles
 
 

@@ -7,16 +7,15 @@ import pandas as pd
 import plotly.graph_objects as go
 from scipy.special import expit
 
-from ice_core.effects.estimates import Estimate
-from ice_core.finding import Finding
-from ice_core.report.figures import bars_of, histogram
-from ice_core.report.theme import ARMS
+from ice_core.base.work import Work
+from ice_core.effects.estimates import Estimate, Finding
+from ice_core.report.figures.effect_figures import bars_of, histogram
+from ice_core.report.figures.theme import ARMS
 from ice_core.simulation.truth import Simulated, toss
 from ice_core.teaching import course
 from ice_core.teaching.course import GAIN, LUCK, MARKS, points
 from ice_core.teaching.lesson import SAMPLE, Answer, Control, Lesson, Scene, Settings
 from ice_core.teaching.pictures import intervals, projected, with_truths
-from ice_core.work import Work
 
 PUPILS = 1000
 PULL = {"none": 0.0, "some": 0.07, "strong": 0.45}  # Log odds of signing up, for each point of the maths mark.

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ice_core.arrays import Bools, Floats
+from ice_core.base.arrays import Bools, Floats
+from ice_core.base.work import Work
 from ice_core.effects.estimates import Estimate
 from ice_core.estimation import estimate
 from ice_core.fit import Fit
-from ice_core.report.voice import Voice, number
+from ice_core.report.text.voice import Voice, number
 from ice_core.simulation.truth import Simulated, add_up
 from ice_core.teaching.lesson import SAMPLE, Settings
-from ice_core.work import Work
 
 GAIN, LUCK = 4.0, 5.0  # In points: the usual effect, and the SD of what the covariates leave unexplained.
 DRAWS = 400

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
+from ice_core.base.work import Work
 from ice_core.effects.estimates import Estimate
 from ice_core.matching.matcher import PROCEDURES, WITH_POOL_SIZE
-from ice_core.report.figures import bars_of, histogram
-from ice_core.report.theme import CONTROL, EXPECTED, INK, MUTED, TREATED, figure
+from ice_core.report.figures.effect_figures import bars_of, histogram
+from ice_core.report.figures.theme import CONTROL, EXPECTED, INK, MUTED, TREATED, figure
 from ice_core.settings import Matching
 from ice_core.simulation.truth import Simulated, paired_noise
 from ice_core.teaching import course
 from ice_core.teaching.course import GAIN, LUCK, MARKS, SCORE, VOICE, points
 from ice_core.teaching.lesson import Answer, Control, Lesson, Scene, Settings
 from ice_core.teaching.pictures import projected, upright
-from ice_core.work import Work
 
 PUPILS, PUPIL, PUPIL_MARKS = 240, 0, (60, 56)
 POOLS = (5, 20, 80)

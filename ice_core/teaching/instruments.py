@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import plotly.graph_objects as go
 
-from ice_core.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints
+from ice_core.base.work import Work
 from ice_core.effects.estimates import Estimate
-from ice_core.report.theme import EXPECTED, INK, MUTED, figure
+from ice_core.report.figures.theme import EXPECTED, INK, MUTED, figure
 from ice_core.simulation.truth import Simulated
 from ice_core.teaching import course
 from ice_core.teaching.course import LUCK, points
 from ice_core.teaching.lesson import SAMPLE, Answer, Control, Lesson, Scene, Settings
 from ice_core.teaching.pictures import intervals, projected, with_truths
-from ice_core.work import Work
 
 PUPILS = 1600
 NEVER, COMPLIER, ALWAYS = range(3)

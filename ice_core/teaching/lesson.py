@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import plotly.graph_objects as go
 
-from ice_core.work import Work
+from ice_core.base.work import Work
 
 Found = TypeVar("Found")
 Settings = Mapping[str, str]  # By key, both spelt as in a lesson's address.

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import plotly.graph_objects as go
 
 from ice_core.effects.estimates import Estimate
-from ice_core.report.figures import forest
-from ice_core.report.theme import EXPECTED, INK, text
+from ice_core.report.figures.effect_figures import forest
+from ice_core.report.figures.theme import EXPECTED, INK, text
 from ice_core.teaching.course import VOICE
 
 HEIGHT = 330

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ice_core.arrays import Floats
+from ice_core.base.arrays import Floats
+from ice_core.base.work import Work
 from ice_core.effects.estimates import Estimate, Range
-from ice_core.report.figures import bars_of, histogram
-from ice_core.report.theme import ARMS, INK, figure
-from ice_core.report.voice import share_range
+from ice_core.report.figures.effect_figures import bars_of, histogram
+from ice_core.report.figures.theme import ARMS, INK, figure
+from ice_core.report.text.voice import share_range
 from ice_core.simulation.truth import Simulated
 from ice_core.teaching import course
 from ice_core.teaching.course import LUCK, SCORE
 from ice_core.teaching.lesson import SAMPLE, Answer, Control, Lesson, Scene, Settings
 from ice_core.teaching.pictures import TRUTH, projected
-from ice_core.work import Work
 
 PUPILS, GAIN = 2000, 3.0
 RHOS = ("0", "0.5", "0.8", "0.95", "1")

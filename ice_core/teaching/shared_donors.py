@@ -6,15 +6,15 @@ from itertools import product
 import numpy as np
 import plotly.graph_objects as go
 
-from ice_core.arrays import Bools, Floats
-from ice_core.report.theme import EXPECTED, MUTED, TREATED, figure
+from ice_core.base.arrays import Bools, Floats
+from ice_core.base.work import Work
+from ice_core.report.figures.theme import EXPECTED, MUTED, TREATED, figure
 from ice_core.settings import Matching
 from ice_core.simulation.truth import Simulated
 from ice_core.teaching import course
 from ice_core.teaching.course import GAIN, LUCK, points
 from ice_core.teaching.lesson import Answer, Control, Lesson, Scene, Settings
 from ice_core.teaching.pictures import projected
-from ice_core.work import Work
 
 TRIALS, PUPILS, POOL, DRAWS = 100, 100, 15, 200
 SAMPLERS = {"As published": True, "By default": False}

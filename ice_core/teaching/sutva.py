@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from ice_core.base.work import Work
 from ice_core.effects.estimates import Estimate
-from ice_core.report.theme import CONTROL, TREATED, figure
-from ice_core.report.voice import percent
+from ice_core.report.figures.theme import CONTROL, TREATED, figure
+from ice_core.report.text.voice import percent
 from ice_core.simulation.truth import Simulated, toss
 from ice_core.teaching import course
 from ice_core.teaching.course import GAIN, LUCK, points
 from ice_core.teaching.lesson import SAMPLE, Answer, Control, Lesson, Scene, Settings
 from ice_core.teaching.pictures import TRUTH, intervals, projected
-from ice_core.work import Work
 
 PUPILS, GROUP = 900, 3
 FLAWS = {"none": "Neither", "versions": "Two versions", "spillover": "Spillover"}

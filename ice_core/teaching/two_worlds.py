@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import plotly.graph_objects as go
 
-from ice_core.arrays import Floats
-from ice_core.report.theme import CONTROL, MUTED, TREATED, figure
-from ice_core.report.voice import number
+from ice_core.base.arrays import Floats
+from ice_core.report.figures.theme import CONTROL, MUTED, TREATED, figure
+from ice_core.report.text.voice import number
 from ice_core.simulation.truth import observe
 from ice_core.teaching.lesson import Answer, Control, Lesson, Scene, Settings
 from ice_core.teaching.pictures import projected

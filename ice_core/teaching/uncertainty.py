@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from ice_core.base.work import Work
 from ice_core.effects.estimates import Estimate, tail
 from ice_core.simulation.truth import Simulated
 from ice_core.teaching import course
 from ice_core.teaching.course import GAIN, LUCK, points
 from ice_core.teaching.lesson import SAMPLE, Answer, Control, Lesson, Scene, Settings
 from ice_core.teaching.pictures import intervals, with_truths
-from ice_core.work import Work
 
 SIZES = (50, 200, 800, 3200)
 PUPIL, PUPIL_MARKS = 0, (62, 45)

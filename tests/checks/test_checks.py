@@ -5,8 +5,8 @@ import pytest
 import ice_core as ice
 from ice_core import refits
 from ice_core.checks.overlap import who_remains
-from ice_core.report.verdicts import summary, verdicts
-from ice_core.report.voice import Voice
+from ice_core.report.text.assessments import assess, summary
+from ice_core.report.text.voice import Voice
 from ice_core.simulation import flaws
 from ice_core.simulation.catalogue import simulate
 from ice_core.simulation.designs import DESIGNS, no_effect
@@ -17,7 +17,7 @@ def fit(study, **options):
 
 
 def flagged(found):
-    return {one.title for one in verdicts(found, Voice.of(found)) if one.finding == "look closer"}
+    return {one.title for one in assess(found, Voice.of(found)) if one.finding == "look closer"}
 
 
 def rng(seed=0):
@@ -45,7 +45,7 @@ def test_each_flaw_is_noticed(flaw, title):
 @pytest.mark.parametrize("name", DESIGNS)
 def test_every_design_gets_every_verdict(name):
     found = fit(simulate(name, rows=400))
-    said = verdicts(found, Voice.of(found))
+    said = assess(found, Voice.of(found))
     assert len(said) == 7
     assert "nan" not in " ".join([summary(said), *(one.found for one in said)]).lower().split()
 
@@ -53,7 +53,7 @@ def test_every_design_gets_every_verdict(name):
 @pytest.mark.parametrize("options", [{"covariates": []}, {"adjustment": "none"}, {"matching": "mahalanobis"}])
 def test_a_tiny_study_gets_every_verdict(options):
     found = fit(no_effect(rng(1), 14), **options)
-    assert len(verdicts(found, Voice.of(found))) == 7
+    assert len(assess(found, Voice.of(found))) == 7
 
 
 def test_too_few_draws_are_noticed():
@@ -103,7 +103,7 @@ def test_the_confounding_bound_gives_the_regression_that_includes_the_confounder
     w = leftover("w", "before")
     check = short.checks.confounding
     assert check.adjusted(treatment, outcome) == pytest.approx(w @ table.y / (w @ w), abs=0.05)
-    assert check.adjusted(check.to_erase, check.to_erase) == pytest.approx(0, abs=1e-9)
+    assert check.adjusted(check.robustness_value, check.robustness_value) == pytest.approx(0, abs=1e-9)
 
 
 def test_the_e_value_follows_from_the_risk_ratio():

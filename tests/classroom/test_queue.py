@@ -2,10 +2,9 @@ import threading
 
 import pytest
 
-from ice_core import turns
-from ice_core.errors import Busy, Cancelled
-from ice_core.jobs import Job
-from ice_core.turns import Queue, Turn
+from ice_core.base.errors import Busy, Cancelled
+from ice_core.server import jobs
+from ice_core.server.jobs import Job, Queue, Turn
 
 WAIT = 30
 
@@ -49,8 +48,8 @@ def test_a_large_run_holds_up_large_runs_alone(busy):
 
 def test_the_queue_is_bounded_for_each_and_for_all(busy, monkeypatch):
     queue, _ = busy
-    monkeypatch.setattr(turns, "MOST_WAITING", turns.MOST_WAITING_EACH + 1)
-    waiting = [Held(queue, "a") for _ in range(turns.MOST_WAITING_EACH)]
+    monkeypatch.setattr(jobs, "MOST_WAITING", jobs.MOST_WAITING_EACH + 1)
+    waiting = [Held(queue, "a") for _ in range(jobs.MOST_WAITING_EACH)]
     with pytest.raises(Busy, match="your work"):
         Held(queue, "a")
     Held(queue, "b")

@@ -12,10 +12,10 @@ from websockets.sync.client import connect
 from benchmarks.remote import Remote
 from benchmarks.serving import server
 from ice_core import cli
-from ice_core.hosting import HOSTING
-from ice_core.serving import PHRASE_VARIABLE
+from ice_core.cli.serve import PHRASE_VARIABLE
+from ice_core.server import access
+from ice_core.server.hosting import HOSTING
 from ice_core.simulation.catalogue import simulate
-from pages.common import access
 
 PHRASE = "four words will do"
 QUESTION = "Did any voucher help?"

@@ -7,7 +7,7 @@ from made_up import clustered, dosed, encouraged, panel, quick, simple, stratifi
 from scipy import stats
 
 import ice_core as ice
-from ice_core.effects.reference import regression_estimate
+from ice_core.comparison import regression_estimate
 
 
 def regressors(table, *names, dummies=()):

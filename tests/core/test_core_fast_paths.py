@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
 from ice_core import Matching, estimate
-from ice_core.arrays import unique_rows
+from ice_core.base.arrays import unique_rows
+from ice_core.base.work import Work
 from ice_core.effects import averages
 from ice_core.matching import mahalanobis
 from ice_core.matching.on_score import OnScore
@@ -17,7 +18,6 @@ from ice_core.matching.subclassification import subclasses
 from ice_core.models import active_set, bootstrap
 from ice_core.sampler import posterior, sweep
 from ice_core.simulation.catalogue import simulate
-from ice_core.work import Work
 
 N, POOL = 90, 7
 

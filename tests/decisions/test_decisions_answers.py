@@ -7,16 +7,17 @@ import pandas as pd
 import pytest
 
 import ice_core as ice
+from ice_core.decisions.conditions import all_hold
+from ice_core.decisions.discovery import discover
+from ice_core.decisions.drivers import drivers
+from ice_core.decisions.held_out import FINDING_FOLDS, sequential_cross_fit
+from ice_core.decisions.heterogeneity import heterogeneity
+from ice_core.decisions.targeting import target
 from ice_core.effects.averages import Averages
-from ice_core.effects.decisions.conditions import all_hold
-from ice_core.effects.decisions.discovery import discover
-from ice_core.effects.decisions.drivers import drivers
-from ice_core.effects.decisions.heterogeneity import heterogeneity
-from ice_core.effects.decisions.rehearsal import FINDING_FOLDS, rehearsal_of
-from ice_core.effects.decisions.targeting import target
-from ice_core.report import decisions_figures, decisions_targeting
-from ice_core.report.decisions import who_gains
-from ice_core.report.voice import Voice
+from ice_core.report.figures import decision_figures
+from ice_core.report.text import targeting_text
+from ice_core.report.text.heterogeneity_text import who_gains
+from ice_core.report.text.voice import Voice
 from ice_core.simulation.catalogue import simulate
 
 COVARIATES = ["age", "income", "region", "owner"]
@@ -82,8 +83,8 @@ def test_held_out_outcomes_have_no_say_in_groups_rule_or_ranking():
     second = Averages(replace(posterior, study=study, models=models))
     assert [group.name for group in discover(first).groups] == [group.name for group in discover(second).groups]
     assert target(first, higher_is_better=True).rule.conditions == target(second, higher_is_better=True).rule.conditions
-    (judges, before), (_, after) = (rehearsal_of(averages).forecasts() for averages in (first, second))
-    assert np.array_equal(before[judges.fold <= FINDING_FOLDS], after[judges.fold <= FINDING_FOLDS])
+    (scores, before), (_, after) = (sequential_cross_fit(averages).forecasts() for averages in (first, second))
+    assert np.array_equal(before[scores.fold <= FINDING_FOLDS], after[scores.fold <= FINDING_FOLDS])
     assert table.groupby(discover(first).held_out).village.nunique().sum() == table.village.nunique()
 
 
@@ -135,7 +136,7 @@ def test_a_barred_column_moves_neither_rule_nor_ranking(fit):
     found, new = target(fit.averages, higher_is_better=True, without="age"), people(5, 200)
     assert found.ranked(new).equals(found.ranked(new.drop(columns="age")))
     assert not found.beats_chance
-    assert "no better than chance" in decisions_targeting.whom_to_treat(found, Voice.of(fit))
+    assert "no better than chance" in targeting_text.whom_to_treat(found, Voice.of(fit))
 
 
 def test_the_brief_gets_groups_only_where_effects_vary(fit):
@@ -170,7 +171,7 @@ def test_other_designs_give_gains_that_cover(design):
     )
     assert heterogeneity(fit.averages).found
     assert found.gain.advantage.low < truth < found.gain.advantage.high
-    assert len(decisions_figures.gain_curve(found, Voice.of(fit)).data[1].x) == 21
+    assert len(decision_figures.gain_curve(found, Voice.of(fit)).data[1].x) == 21
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ import pytest
 from distributed import LocalCluster
 
 from ice_core import cli
-from ice_core.report.csv_file import as_csv
-from ice_core.simulation.lab.command import command_line
+from ice_core.base.work import Work
+from ice_core.cli.simulate import command_line
+from ice_core.report.documents.spreadsheets import as_csv
 from ice_core.simulation.lab.folder import read_results
 from ice_core.simulation.lab.grid import Plan, Slice
 from ice_core.simulation.lab.running import run_here
-from ice_core.work import Work
 
 PART = Slice(outcome=(1,), assignment=("random",), rows=(100,), method=("propensity", "none", "default"))
 PLAN = Plan(PART.specs(), replications=2, draws=100)

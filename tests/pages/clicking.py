@@ -13,7 +13,9 @@ FOLDER = tempfile.TemporaryDirectory()
 ENTRY = Path(FOLDER.name) / "entry.py"
 ENTRY.write_text("import app\napp.main()\n")
 shutil.copytree(
-    Path(__file__).parents[2] / "pages", ENTRY.with_name("pages"), ignore=shutil.ignore_patterns("common", "__*")
+    Path(__file__).parents[2] / "pages",
+    ENTRY.with_name("pages"),
+    ignore=shutil.ignore_patterns("state", "widgets", "views", "__*"),
 )
 
 

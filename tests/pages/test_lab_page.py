@@ -1,10 +1,10 @@
 import pytest
 from clicking import Dashboard
 
-from ice_core.report.csv_file import as_csv
+from ice_core.base.work import Work
+from ice_core.report.documents.spreadsheets import as_csv
 from ice_core.simulation.lab.grid import LEVELS, Plan, Slice
 from ice_core.simulation.lab.running import run_here
-from ice_core.work import Work
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 import pandas as pd
 import pytest
 
-from ice_core.errors import Busy, InputError
-from ice_core.hosting import HOSTING
-from ice_core.jobs import Job
-from pages.common import visitors
-from pages.common.memo import Memo
-from pages.common.workspace import Data
+from ice_core.base.errors import Busy, InputError
+from ice_core.server.hosting import HOSTING
+from ice_core.server.jobs import Job
+from ice_core.server.memo import Memo
+from pages.state import visitors
+from pages.state.workspace import Data
 
 
 def fill(store, token):

@@ -9,10 +9,11 @@ from sharing_studies import DESIGNS, LINEAR, estimate, fitted, people
 
 import ice_core as ice
 from ice_core.effects.splits import Split
-from ice_core.report import saving, sentences
+from ice_core.report import saving
 from ice_core.report.context import Context
-from ice_core.report.disclosure import large_enough, safe_bars
-from ice_core.report.voice import Voice
+from ice_core.report.documents.disclosure import large_enough, safe_bars
+from ice_core.report.text import sentences
+from ice_core.report.text.voice import Voice
 from ice_core.simulation.village import village_study
 
 

@@ -10,12 +10,12 @@ from sharing_studies import LINEAR, estimate, people
 
 import ice_core as ice
 from ice_core import cli
+from ice_core.cli.serve import app_path
 from ice_core.data.preparation import KeepRows, Log, prepare
-from ice_core.hosting import HOSTING
 from ice_core.report import folder, saving
 from ice_core.report.context import Context, Origin
 from ice_core.report.script import script
-from ice_core.serving import app_path
+from ice_core.server.hosting import HOSTING
 
 RUN = "run people.csv --treatment w --outcome y --covariates a b kind --draws 100 --adjustment linear --out results"
 

@@ -5,9 +5,9 @@ import pandas as pd
 from python_calamine import load_workbook
 from sharing_studies import LINEAR, estimate, fitted, people
 
-from ice_core.report import exports, workbook
-from ice_core.report.groupings import all_groups
-from ice_core.report.voice import Voice
+from ice_core.report.documents import exports, spreadsheets
+from ice_core.report.text.groups import all_groups
+from ice_core.report.text.voice import Voice
 
 
 def read_back(content):
@@ -17,15 +17,17 @@ def read_back(content):
 
 def test_text_stays_text_in_excel():
     texts = ["=1+1", "007", "https://example.org", "1e5", "<r>x</r>", "{=A1}"]
-    rows = read_back(workbook.as_excel({"One": pd.DataFrame({"=A1": texts, "n": [1.5, np.nan, 2, 3, 4, 5]})}))["One"]
+    rows = read_back(spreadsheets.as_excel({"One": pd.DataFrame({"=A1": texts, "n": [1.5, np.nan, 2, 3, 4, 5]})}))[
+        "One"
+    ]
     assert [row[0] for row in rows] == ["=A1", *texts]
     assert [row[1] for row in rows[1:3]] == [1.5, ""]
 
 
 def test_a_table_past_excels_limit_goes_on_in_further_sheets(monkeypatch):
-    monkeypatch.setattr(workbook, "MOST_ROWS", 4)
-    monkeypatch.setattr(workbook, "MOST_CELLS_IN_MEMORY", 4)
-    sheets = read_back(workbook.as_excel({"Units": pd.DataFrame({"n": range(9)})}))
+    monkeypatch.setattr(spreadsheets, "MOST_ROWS", 4)
+    monkeypatch.setattr(spreadsheets, "MOST_CELLS_IN_MEMORY", 4)
+    sheets = read_back(spreadsheets.as_excel({"Units": pd.DataFrame({"n": range(9)})}))
     assert list(sheets) == ["Units", "Units 2", "Units 3"]
     assert [row[0] for rows in sheets.values() for row in rows[1:]] == [*range(9)]
 

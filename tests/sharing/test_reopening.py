@@ -4,11 +4,11 @@ from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
 import ice_core as ice
+from ice_core.cli.serve import app_path
 from ice_core.effects.splits import Split
-from ice_core.hosting import HOSTING
 from ice_core.report import saving
 from ice_core.report.context import Context
-from ice_core.serving import app_path
+from ice_core.server.hosting import HOSTING
 
 SETTINGS = {
     "arms": {"treatment": "kind", "treated": ["farm"], "control": ["shop"], "covariates": ["a"], "exact": ["year"]},
@@ -28,7 +28,7 @@ def opened(tmp_path, monkeypatch):
     def start(fit, context=None):
         saving.save(fit, tmp_path / "study.ice", context)
         monkeypatch.setattr(HOSTING, "study", tmp_path / "study.ice")
-        monkeypatch.setattr("pages.common.background.PATIENCE", 60)
+        monkeypatch.setattr("pages.widgets.waiting.PATIENCE", 60)
         monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)  # As when it is served.
         (tmp_path / "pages").symlink_to(app_path().with_name("pages"))
         (tmp_path / "start.py").write_text("import app\napp.main()\n")

@@ -20,7 +20,7 @@ from ice_core.report.context import Context
 from ice_core.report.saving import archive, files
 from ice_core.report.saving.records import BY_HOLDER, Packer
 from ice_core.report.saving.schema import RECORDS
-from ice_core.sampler.families import FAMILIES
+from ice_core.sampler.outcome_kinds import OUTCOME_KINDS
 
 VERSION_1 = Path(__file__).with_name("version_1")
 
@@ -81,7 +81,7 @@ def test_the_schema_leaves_nothing_of_a_fit_behind(monkeypatch):
     monkeypatch.setattr(Packer, "__call__", lambda self, value: (seen.append(value), pack(self, value))[1])
     for design in DESIGNS:
         saving.as_bytes(fitted(design))
-    assert {*PROCEDURES.values(), *FAMILIES} <= BY_HOLDER.keys()
+    assert {*PROCEDURES.values(), *OUTCOME_KINDS} <= BY_HOLDER.keys()
     for value in seen:
         if (record := BY_HOLDER.get(type(value))) and record.build is None:
             held = [f.name for f in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else vars(value)

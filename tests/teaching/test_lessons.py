@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+from ice_core.base.work import Work
 from ice_core.teaching import LESSONS, confounding, course, rho, two_worlds, uncertainty
-from ice_core.work import Work
 
 
 @cache

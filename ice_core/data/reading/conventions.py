@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ice_core.data.reading.records import Job, listed
+from ice_core.base.errors import Question
+from ice_core.data.reading.records import InputFile, listed
 from ice_core.data.reading.survey import Survey
-from ice_core.errors import Question
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,9 @@ DATE_ORDER = Convention(
 )
 
 
-def settle_numbers(surveys: list[Survey], plain_points: bool, separator: str | None, job: Job) -> dict[str, pd.Series]:
+def settle_numbers(
+    surveys: list[Survey], plain_points: bool, separator: str | None, infile: InputFile
+) -> dict[str, pd.Series]:
     """`plain_points` says that a column outside `surveys` has decimal points beyond doubt."""
     for survey in surveys:
         if survey.column.has_fractions:
@@ -37,29 +39,29 @@ def settle_numbers(surveys: list[Survey], plain_points: bool, separator: str | N
         evidence = {"."}
     if separator == ",":
         if "." in evidence:
-            _ask_about_lists(surveys, job)
+            _ask_about_lists(surveys, infile)
         # Commas between columns speak against decimal commas, so 1.234 is not made a thousand unasked.
         evidence |= {"."} if evidence else set()
-    return _settle(surveys, DECIMAL, evidence, job.options.decimal, job)
+    return _settle(surveys, DECIMAL, evidence, infile.options.decimal, infile)
 
 
-def settle_dates(surveys: list[Survey], job: Job) -> dict[str, pd.Series]:
+def settle_dates(surveys: list[Survey], infile: InputFile) -> dict[str, pd.Series]:
     evidence = set().union(*(survey.evidence() for survey in surveys))
-    return _settle(surveys, DATE_ORDER, evidence, job.options.date_order, job)
+    return _settle(surveys, DATE_ORDER, evidence, infile.options.date_order, infile)
 
 
-def _ask_about_lists(surveys: list[Survey], job: Job) -> None:
+def _ask_about_lists(surveys: list[Survey], infile: InputFile) -> None:
     """Beside decimal points, "1,3" is as likely to be two ticked boxes as a number."""
     for survey in surveys:
         name = survey.column.name
-        if survey.evidence() == {","} and name not in job.options.types:
+        if survey.evidence() == {","} and name not in infile.options.types:
             example = survey.locate(survey.texts[survey.readings[","].notna() & survey.readings["."].isna()])
             prompt = f"Column '{name}' has {example}, but other columns use a decimal point. Is it numbers or text?"
-            raise Question(prompt, "types", job.options.type_choices(name, "number", "text"))
+            raise Question(prompt, "types", infile.options.type_choices(name, "number", "text"))
 
 
 def _settle(
-    surveys: list[Survey], convention: Convention, evidence: set[str], answer: str | None, job: Job
+    surveys: list[Survey], convention: Convention, evidence: set[str], answer: str | None, infile: InputFile
 ) -> dict[str, pd.Series]:
     usual = answer or (next(iter(evidence)) if len(evidence) == 1 else None)
     values, open_to_doubt = {}, []
@@ -78,7 +80,9 @@ def _settle(
         values[name] = survey.by_row(survey.values(chosen or next(iter(proven))))
     for label, choice in convention.choices.items():
         if proven[choice] and choice != ".":
-            job.note(f"{label} in {listed(proven[choice])}, as the values show.")
+            infile.note(f"{label} in {listed(proven[choice])}, as the values show.")
         if open_to_doubt and choice == usual:
-            job.note(f"{label} is assumed in {listed(open_to_doubt)}.", convention.keyword, usual, convention.choices)
+            infile.note(
+                f"{label} is assumed in {listed(open_to_doubt)}.", convention.keyword, usual, convention.choices
+            )
     return values

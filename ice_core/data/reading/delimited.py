@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from ice_core.data.reading import limits
 from ice_core.data.reading.grid import Grid
-from ice_core.data.reading.records import Job
+from ice_core.data.reading.records import InputFile
 
 # On a tie the earlier wins: commas turn up inside values far more often than tabs or semicolons do.
 SEPARATORS = {"Tabs": "\t", "Semicolons": ";", "Bars": "|", "Commas": ",", "Spaces": " "}
@@ -33,36 +33,38 @@ _SAMPLE_CHARACTERS = 2**21
 _SAMPLE_ROWS = 200
 
 
-def split_text(data: bytes, job: Job) -> Grid:
-    text = _decode(data, job)
+def split_text(data: bytes, infile: InputFile) -> Grid:
+    text = _decode(data, infile)
     try:
-        separator = _find_separator(text[:_SAMPLE_CHARACTERS], job)
+        separator = _find_separator(text[:_SAMPLE_CHARACTERS], infile)
         sample = _sample(text[:_SAMPLE_CHARACTERS], separator)
         width, lines = _table_width(sample), text.count("\n") or text.count("\r")
-        limits.check_shape(lines - _SAMPLE_ROWS, width, job)
-        grid = _parse(_evened(text, separator, sample, width, job), separator, width)
+        limits.check_shape(lines - _SAMPLE_ROWS, width, infile)
+        grid = _parse(_evened(text, separator, sample, width, infile), separator, width)
         if grid.cells.num_rows < lines + (text[-1] not in "\r\n"):
-            _check_quotes(text, separator, job)
+            _check_quotes(text, separator, infile)
     except (csv.Error, pa.ArrowInvalid) as error:
-        raise job.damaged(error) from error
+        raise infile.damaged(error) from error
     return grid
 
 
-def _decode(data: bytes, job: Job) -> str:
+def _decode(data: bytes, infile: InputFile) -> str:
     import chardet
 
     candidates = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
     encoding = (
-        job.options.encoding or chardet.detect(data, include_encodings=candidates, max_bytes=len(data))["encoding"]
+        infile.options.encoding or chardet.detect(data, include_encodings=candidates, max_bytes=len(data))["encoding"]
     )
     try:
         text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
-        raise job.refusal(f"is not readable text ({error}). Save it as 'CSV UTF-8', or pass its encoding=.") from error
+        raise infile.refusal(
+            f"is not readable text ({error}). Save it as 'CSV UTF-8', or pass its encoding=."
+        ) from error
     if not text or text.isspace():
-        raise job.refusal("is empty. Export the data again.")
-    if job.options.encoding or not str(encoding).lower().startswith("utf"):
-        job.note(f"Letters are read as {encoding}.", "encoding", job.options.encoding or "cp1252", ENCODINGS)
+        raise infile.refusal("is empty. Export the data again.")
+    if infile.options.encoding or not str(encoding).lower().startswith("utf"):
+        infile.note(f"Letters are read as {encoding}.", "encoding", infile.options.encoding or "cp1252", ENCODINGS)
     return text
 
 
@@ -78,7 +80,7 @@ def _sample(text: str, separator: str) -> list[list[str]]:
     return rows
 
 
-def _find_separator(text: str, job: Job) -> str:
+def _find_separator(text: str, infile: InputFile) -> str:
     """The separator that splits the most rows into the same number of cells."""
     samples = {separator: _sample(text, separator) for separator in SEPARATORS.values()}
     agreeing = {
@@ -90,9 +92,9 @@ def _find_separator(text: str, job: Job) -> str:
     best = max(agreeing, key=lambda separator: agreeing[separator])
     if agreeing[best] <= 0.25:
         best = " " if by_spaces > 0.6 and len(samples[" "][0]) > 1 else ","
-    separator = job.options.separator or best
+    separator = infile.options.separator or best
     label = next((label.lower() for label, value in SEPARATORS.items() if value == separator), repr(separator))
-    job.note(f"Columns are separated by {label}.", "separator", separator, SEPARATORS)
+    infile.note(f"Columns are separated by {label}.", "separator", separator, SEPARATORS)
     return separator
 
 
@@ -105,11 +107,11 @@ def _table_width(sample: list[list[str]]) -> int:
     return next(len(row) for row in sample if len(row) >= usual)
 
 
-def _evened(text: str, separator: str, sample: list[list[str]], width: int, job: Job) -> str:
+def _evened(text: str, separator: str, sample: list[list[str]], width: int, infile: InputFile) -> str:
     if separator == " " or f'{separator} "' in text[:_SAMPLE_CHARACTERS]:
         text = _without_padding(text, separator)
     if _lacks_name_for_row_names(sample, width):
-        job.note("The header is one name short, so the first column is taken to hold row names, as R writes them.")
+        infile.note("The header is one name short, so the first column is taken to hold row names, as R writes them.")
         return f'"row name"{separator}{text.lstrip()}'
     return text
 
@@ -118,8 +120,10 @@ def _lacks_name_for_row_names(sample: list[list[str]], width: int) -> bool:
     if width < 3 or len(sample[0]) != width - 1 or not all(sample[0]):
         return False
     body = sample[1:-1] or sample[1:]
-    complete = all(len(row) == width for row in body) and any(row[-1].strip() for row in body)
-    return complete and len({row[0] for row in body}) == len(body) and any(re.match(r"[-\d]", c) for c in body[0])
+    impute_covariates = all(len(row) == width for row in body) and any(row[-1].strip() for row in body)
+    return (
+        impute_covariates and len({row[0] for row in body}) == len(body) and any(re.match(r"[-\d]", c) for c in body[0])
+    )
 
 
 def _without_padding(text: str, separator: str) -> str:
@@ -161,13 +165,13 @@ def _put_back(cells: pa.Table, uneven: dict[int, list[str]]) -> pa.Table:
     return pa.concat_tables([cells, pa.table(columns, schema=cells.schema)]).take(order)
 
 
-def _check_quotes(text: str, separator: str, job: Job) -> None:
+def _check_quotes(text: str, separator: str, infile: InputFile) -> None:
     """Some cell spans lines. That is either meant, or a stray quote that has swallowed the rows after it."""
     row = 1
     try:
         for _ in _records(text, separator, strict=True):
             row += 1
     except csv.Error as error:
-        raise job.refusal(
+        raise infile.refusal(
             f'has a quotation mark (") in row {row:,} that is not closed. Remove it or close it.'
         ) from error

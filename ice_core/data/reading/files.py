@@ -7,10 +7,10 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
+from ice_core.base.errors import InputError
 from ice_core.data.reading import limits
 from ice_core.data.reading.formats import READERS
-from ice_core.data.reading.records import Content, Job, Options, Reading, listed
-from ice_core.errors import InputError
+from ice_core.data.reading.records import Content, InputFile, Options, Reading, listed
 
 _PACKED = ("gz", "bz2", "xz")
 EXTENSIONS = [*READERS, *_PACKED]
@@ -31,11 +31,11 @@ def read_table(
     name = name or Path(str(source if is_path else getattr(source, "name", ""))).name
     if not name:
         raise InputError("The file's format is not known without its name. Pass name=, such as name='survey.csv'.")
-    job = Job(name, Options(sheet=sheet, **keywords))
+    infile = InputFile(name, Options(sheet=sheet, **keywords))
     if isinstance(source, str | os.PathLike):
-        job.path = Path(source).absolute()
-        return _read(_load(job.path), job).table
-    return _read(source if isinstance(source, bytes) else source.read(limits.MAX_BYTES + 1), job).table
+        infile.path = Path(source).absolute()
+        return _read(_load(infile.path), infile).table
+    return _read(source if isinstance(source, bytes) else source.read(limits.MAX_BYTES + 1), infile).table
 
 
 def read_file(data: bytes, name: str, **keywords: Any) -> Reading:
@@ -43,21 +43,21 @@ def read_file(data: bytes, name: str, **keywords: Any) -> Reading:
 
     Keywords: sheet, separator, encoding, header_row, keep_notes, decimal, date_order and types.
     """
-    return _read(data, Job(name, Options(**keywords)))
+    return _read(data, InputFile(name, Options(**keywords)))
 
 
-def _read(data: Content, job: Job) -> Reading:
-    limits.check_bytes(len(data), job)
-    reader = READERS[_extension(job)]
-    unpacked = limits.unpack(data, job)
+def _read(data: Content, infile: InputFile) -> Reading:
+    limits.check_bytes(len(data), infile)
+    reader = READERS[_extension(infile)]
+    unpacked = limits.unpack(data, infile)
     if not unpacked:
-        raise job.refusal("is empty. Export the data again.")
+        raise infile.refusal("is empty. Export the data again.")
     if unpacked is not data:
-        job.path = None
-    table = reader(unpacked, job)
-    if unknown := [column for column in job.options.types if column not in table]:
-        job.note(f"The type given for {listed(unknown)} was not used: the table has no such column.")
-    return Reading(table, job.sheets, tuple(job.assumed))
+        infile.path = None
+    table = reader(unpacked, infile)
+    if unknown := [column for column in infile.options.types if column not in table]:
+        infile.note(f"The type given for {listed(unknown)} was not used: the table has no such column.")
+    return Reading(table, infile.sheets, tuple(infile.assumed))
 
 
 def _load(path: Path) -> Content:
@@ -71,11 +71,11 @@ def _load(path: Path) -> Content:
         raise InputError(f"'{path}' cannot be opened ({error.strerror}). Check the path.") from error
 
 
-def _extension(job: Job) -> str:
-    path = PurePath(job.name.lower())
+def _extension(infile: InputFile) -> str:
+    path = PurePath(infile.name.lower())
     extension = path.suffix[1:]
     if extension in _PACKED:
         extension = PurePath(path.stem).suffix[1:] or "csv"
     if extension not in READERS:
-        raise job.refusal(f"is not in a format that can be read. Save it as one of: {', '.join(READERS)}.")
+        raise infile.refusal(f"is not in a format that can be read. Save it as one of: {', '.join(READERS)}.")
     return extension

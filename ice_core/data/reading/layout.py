@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ice_core.base.errors import Question
+from ice_core.base.wording import counted
 from ice_core.data.reading import limits
 from ice_core.data.reading.grid import Grid, TextColumn, as_lists, rows_equal_to, trimmed
 from ice_core.data.reading.names import unique_names
 from ice_core.data.reading.numbers import BLANK_WORDS
-from ice_core.data.reading.records import Job, listed
-from ice_core.errors import Question
-from ice_core.wording import counted
+from ice_core.data.reading.records import InputFile, listed
 
 _EDGE_ROWS = 100
 _VALUE = re.compile(r"[^\w]{0,3}\d[\d\W]*(?:[eET][\d\W]+Z?)?")
@@ -54,39 +54,39 @@ class Pattern:
         return not self.is_sparse(row) and self.values(row) > self.misplaced_words(row)
 
 
-def find_columns(grid: Grid, job: Job) -> list[TextColumn]:
+def find_columns(grid: Grid, infile: InputFile) -> list[TextColumn]:
     blank = rows_equal_to(grid.cells, [""] * grid.cells.num_columns)
     cells, rows = _without(grid.cells, np.arange(1, grid.cells.num_rows + 1), blank)
-    if len(rows) < (1 if job.options.header_row == 0 else 2):
-        raise job.refusal("has no rows of data under a header. Export the data again.")
+    if len(rows) < (1 if infile.options.header_row == 0 else 2):
+        raise infile.refusal("has no rows of data under a header. Export the data again.")
     head = as_lists(cells[:_EDGE_ROWS])
     pattern = Pattern.of(head)
-    start = _first_row_under_header(head, rows, pattern, job)
+    start = _first_row_under_header(head, rows, pattern, infile)
     header = head[start - 1] if start else [""] * cells.num_columns
     cells, rows = cells[start:], rows[start:]
     if len(blank):
-        job.note(f"Left out {counted(len(blank), 'blank row')}.")
-    cells, rows = _without_asides(cells, rows, header, pattern, job)
+        infile.note(f"Left out {counted(len(blank), 'blank row')}.")
+    cells, rows = _without_asides(cells, rows, header, pattern, infile)
     if not len(rows):
-        raise job.refusal("has no rows of data under its header. Export the data again, or pass header_row=.")
-    limits.check_shape(len(rows), cells.num_columns, job)
-    _check_widths(grid, rows, job)
+        raise infile.refusal("has no rows of data under its header. Export the data again, or pass header_row=.")
+    limits.check_shape(len(rows), cells.num_columns, infile)
+    _check_widths(grid, rows, infile)
     used = [i for i, name in enumerate(header) if name or trimmed(cells.column(i)).null_count < len(rows)]
     if len(used) < len(header):
-        job.note(f"Left out {counted(len(header) - len(used), 'column')} with no name and no values.")
-    names = unique_names([header[i] for i in used], job)
+        infile.note(f"Left out {counted(len(header) - len(used), 'column')} with no name and no values.")
+    names = unique_names([header[i] for i in used], infile)
     return [
         TextColumn(name, cells.column(i), rows, i in grid.has_fractions) for name, i in zip(names, used, strict=True)
     ]
 
 
-def without_bare_total(table: pd.DataFrame, job: Job) -> pd.DataFrame:
+def without_bare_total(table: pd.DataFrame, infile: InputFile) -> pd.DataFrame:
     """Leave out a last row that no word marks as a total, but that adds up the rows above in several columns."""
     sums = [name for name, column in table.items() if column.dtype.kind in "if" and _ends_in_sum(column.to_numpy())]
     if len(sums) < 2:
         return table
-    _note_asides(f"the last row, which is the sum of the others in {listed(sums)}", job)
-    return table if job.options.keep_notes else table.iloc[:-1]
+    _note_asides(f"the last row, which is the sum of the others in {listed(sums)}", infile)
+    return table if infile.options.keep_notes else table.iloc[:-1]
 
 
 def _ends_in_sum(values: np.ndarray) -> bool:
@@ -97,31 +97,33 @@ def _ends_in_sum(values: np.ndarray) -> bool:
     return bool(np.isclose(values[:-1].sum(where=np.isfinite(values[:-1])), values[-1], rtol=1e-6))
 
 
-def _note_asides(what: str, job: Job) -> None:
-    keep = job.options.keep_notes
+def _note_asides(what: str, infile: InputFile) -> None:
+    keep = infile.options.keep_notes
     choices = {"Leave out totals and notes": False, "Keep them as data": True}
-    job.note(f"{'Kept' if keep else 'Left out'} {what}.", "keep_notes", keep, choices)
+    infile.note(f"{'Kept' if keep else 'Left out'} {what}.", "keep_notes", keep, choices)
 
 
-def _first_row_under_header(head: list[Row], rows: np.ndarray, pattern: Pattern, job: Job) -> int:
+def _first_row_under_header(head: list[Row], rows: np.ndarray, pattern: Pattern, infile: InputFile) -> int:
     starts = {0: 0} | {int(number): position + 1 for position, number in enumerate(rows[:_EDGE_ROWS])}
-    number = job.options.header_row
+    number = infile.options.header_row
     if number is None:
         position = _guess_header(head, rows, pattern)
         number = int(rows[position])
         if pattern.is_data(head[position]) and not _has_numbered_names(head[position]):
             raise Question(
-                f"Row {number} of '{job.name}' looks like data ({_shown(head[position])}). Is it the header?",
+                f"Row {number} of '{infile.name}' looks like data ({_shown(head[position])}). Is it the header?",
                 "header_row",
                 {"No, the file has no column names": 0, f"Yes, row {number} holds the names": number},
             )
     if number not in starts:
-        raise job.refusal(f"has no names in row {number}. Pass a header_row= among its first {_EDGE_ROWS} filled rows.")
+        raise infile.refusal(
+            f"has no names in row {number}. Pass a header_row= among its first {_EDGE_ROWS} filled rows."
+        )
     start = starts[number]
     choices = {f"Row {n}: {_shown(row)}": int(n) for n, row in zip(rows, head[: start + 5], strict=False)}
     sentence = f"Column names are in row {number}." if start else "The file has no column names."
     above = f" Left out {counted(start - 1, 'row')} above it." if start > 1 else ""
-    job.note(sentence + above, "header_row", number, choices | {"No column names": 0})
+    infile.note(sentence + above, "header_row", number, choices | {"No column names": 0})
     return start
 
 
@@ -147,7 +149,7 @@ def _has_numbered_names(row: Row) -> bool:
 
 
 def _without_asides(
-    cells: pa.Table, rows: np.ndarray, header: Row, pattern: Pattern, job: Job
+    cells: pa.Table, rows: np.ndarray, header: Row, pattern: Pattern, infile: InputFile
 ) -> tuple[pa.Table, np.ndarray]:
     """Leave out units under the header, repeats of the header, and totals and notes at the foot."""
     units = _count_unit_rows(as_lists(cells[:4]), pattern)
@@ -157,8 +159,8 @@ def _without_asides(
     if not len(asides):
         return cells, rows
     shown = "; ".join(f"row {rows[i]:,}: {_shown(as_lists(cells[i : i + 1])[0])}" for i in asides[:4])
-    _note_asides(f"{counted(len(asides), 'row')} of headings, totals or notes ({shown})", job)
-    return (cells, rows) if job.options.keep_notes else _without(cells, rows, asides)
+    _note_asides(f"{counted(len(asides), 'row')} of headings, totals or notes ({shown})", infile)
+    return (cells, rows) if infile.options.keep_notes else _without(cells, rows, asides)
 
 
 def _count_unit_rows(first: list[Row], pattern: Pattern) -> int:
@@ -205,16 +207,16 @@ def _is_total(row: Row, cells: pa.Table) -> bool:
     return pc.sum(pc.equal(trimmed(cells.column(row.index(label))), label)).as_py() == 1
 
 
-def _check_widths(grid: Grid, rows: np.ndarray, job: Job) -> None:
+def _check_widths(grid: Grid, rows: np.ndarray, infile: InputFile) -> None:
     uneven = rows[np.isin(rows, list(grid.uneven))].tolist()
     for number in uneven:
         if grid.uneven[number] > grid.cells.num_columns:
-            raise job.refusal(
+            raise infile.refusal(
                 f"has {grid.uneven[number]} cells in row {number:,}, but {counted(grid.cells.num_columns, 'column')}. "
                 f"Put quotation marks around any value that holds {grid.separator!r}, or pass another separator=."
             )
     if uneven:
-        job.note(f"Filled {counted(len(uneven), 'short row')} with blanks at the end, first row {uneven[0]:,}.")
+        infile.note(f"Filled {counted(len(uneven), 'short row')} with blanks at the end, first row {uneven[0]:,}.")
 
 
 def _without(cells: pa.Table, rows: np.ndarray, positions: np.ndarray) -> tuple[pa.Table, np.ndarray]:

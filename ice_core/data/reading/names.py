@@ -4,12 +4,12 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import count
 
+from ice_core.base.wording import counted
 from ice_core.data.reading.grid import PADDING
-from ice_core.data.reading.records import Job, listed
-from ice_core.wording import counted
+from ice_core.data.reading.records import InputFile, listed
 
 
-def unique_names(typed: Iterable[object], job: Job) -> list[str]:
+def unique_names(typed: Iterable[object], infile: InputFile) -> list[str]:
     tidy = [" ".join(unicodedata.normalize("NFC", str(name)).strip(PADDING).split()) for name in typed]
     taken, seen = set(tidy), set()
     names, invented = [], []
@@ -22,5 +22,5 @@ def unique_names(typed: Iterable[object], job: Job) -> list[str]:
         seen.add(name)
         names.append(name)
     if invented:
-        job.note(f"Named {counted(len(invented), 'column')} whose name was blank or repeated: {listed(invented)}.")
+        infile.note(f"Named {counted(len(invented), 'column')} whose name was blank or repeated: {listed(invented)}.")
     return names

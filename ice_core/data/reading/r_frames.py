@@ -6,37 +6,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ice_core.data.reading.isolation import run_isolated
+from ice_core.data.reading.child_process import run_in_child_process
 from ice_core.data.reading.names import unique_names
-from ice_core.data.reading.records import Content, Job
+from ice_core.data.reading.records import Content, InputFile
 from ice_core.data.reading.typed import blank_declared, declared_missing, note_nested, tidy_table
 
 
-def read_r(data: Content, job: Job) -> pd.DataFrame:
-    answer = run_isolated("r_frame", data, job.options.sheet, job)
+def read_r(data: Content, infile: InputFile) -> pd.DataFrame:
+    answer = run_in_child_process("r_frame", data, infile.options.sheet, infile)
     if not answer["sheets"]:
-        raise job.refusal("holds no data frame. In R, save one with saveRDS(as.data.frame(x), file).")
+        raise infile.refusal("holds no data frame. In R, save one with saveRDS(as.data.frame(x), file).")
     if answer["sheet"] != "":
-        job.note_sheet(answer["sheets"], answer["sheet"])
+        infile.note_sheet(answer["sheets"], answer["sheet"])
     try:
-        vectors = _flat_vectors(answer, job)
+        vectors = _flat_vectors(answer, infile)
         table = pd.DataFrame({name: _column(values, about) for name, (values, about) in vectors.items()})
         abouts = {name: about for name, (_, about) in vectors.items()}
-        blank_declared(table, {name: _missing(table[name], about) for name, about in abouts.items()}, job)
+        blank_declared(table, {name: _missing(table[name], about) for name, about in abouts.items()}, infile)
         labels = {name: str(about["label"][0]) for name, about in abouts.items() if len(about.get("label", ()))}
         value_labels = {name: _value_labels(about["labels"]) for name, about in abouts.items() if "labels" in about}
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
-        raise job.damaged(error) from error
-    return tidy_table(table, job, labels, value_labels)
+        raise infile.damaged(error) from error
+    return tidy_table(table, infile, labels, value_labels)
 
 
-def _flat_vectors(answer: Mapping[str, Any], job: Job) -> dict[str, tuple[np.ndarray, dict]]:
+def _flat_vectors(answer: Mapping[str, Any], infile: InputFile) -> dict[str, tuple[np.ndarray, dict]]:
     names, vectors = list(answer["names"]), answer["vectors"]
     if answer["row_names"].dtype.kind == "U":
         names, vectors = ["row name", *names], [(answer["row_names"], {}), *vectors]
-    named = dict(zip(unique_names(names, job), vectors, strict=True))
+    named = dict(zip(unique_names(names, infile), vectors, strict=True))
     nested = [name for name, (values, _) in named.items() if getattr(values, "size", None) != answer["shape"][0]]
-    note_nested(nested, job)
+    note_nested(nested, infile)
     return {name: (np.ma.ravel(values), about) for name, (values, about) in named.items() if name not in nested}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ice_core.errors import InputError
+from ice_core.base.errors import InputError
 
 Content = bytes | mmap.mmap
 COLUMN_TYPES = {"number": "Numbers", "date": "Dates", "text": "Text", "verbatim": "Text, every spelling kept"}
@@ -59,7 +59,7 @@ class Options:
 
 
 @dataclass
-class Job:
+class InputFile:
     """One file being read: its name for messages, the caller's keywords, and the decisions so far.
 
     `path` is set where the very bytes being read are also on disk.

@@ -12,41 +12,41 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from ice_core.base.errors import InputError
 from ice_core.data.reading import limits, numbers
 from ice_core.data.reading.columns import type_columns
 from ice_core.data.reading.delimited import split_text
 from ice_core.data.reading.grid import TextColumn
 from ice_core.data.reading.layout import find_columns
-from ice_core.data.reading.records import Content, Job
-from ice_core.errors import InputError
+from ice_core.data.reading.records import Content, InputFile
 
 _END_BYTES = 2**16
 _LARGE_BYTES = 2**22
 _SCAN_BYTES = 2**18
 
 
-def read_regular(data: Content, job: Job) -> dict[str, np.ndarray | pd.Series] | None:
+def read_regular(data: Content, infile: InputFile) -> dict[str, np.ndarray | pd.Series] | None:
     """Each column's values by name, or None if the file is small or not regular."""
-    trial = Job(job.name, job.options)
+    trial = InputFile(infile.name, infile.options)
     if len(data) <= _LARGE_BYTES or (studied := _study_ends(data, trial)) is None:
         return None
     columns, separator = studied
-    plain = [c for c in columns if c.name not in job.options.types and numbers.plain_numbers(c.cells) is not None]
+    plain = [c for c in columns if c.name not in infile.options.types and numbers.plain_numbers(c.cells) is not None]
     points = any(numbers.proves_decimal_point(column.cells) for column in plain)
     # Without either sign, a 1.000 among whole numbers might be a thousand.
-    if not plain or job.options.decimal == "," or not (points or separator == ","):
+    if not plain or infile.options.decimal == "," or not (points or separator == ","):
         return None
     names, numeric = [column.name for column in columns], {column.name for column in plain}
-    table = _parse(data, separator, columns, numeric, job)
+    table = _parse(data, separator, columns, numeric, infile)
     if table is None:
         return None
-    job.assumed += trial.assumed
+    infile.assumed += trial.assumed
     texts = [TextColumn.of(name, table[name], first_row=2) for name in names if name not in numeric]
-    typed = type_columns(texts, job, separator=separator, plain_points=points)
+    typed = type_columns(texts, infile, separator=separator, plain_points=points)
     return {name: numbers.narrowed(table[name].to_numpy()) if name in numeric else typed[name] for name in names}
 
 
-def _study_ends(data: Content, trial: Job) -> tuple[list[TextColumn], str] | None:
+def _study_ends(data: Content, trial: InputFile) -> tuple[list[TextColumn], str] | None:
     """The columns and the separator, if the ends are UTF-8 with a header on top and nothing to leave out."""
     head, tail = data[: data.find(b"\n", _END_BYTES) + 1], data[data.rfind(b"\n", 0, -_END_BYTES) + 1 :]
     if not head or len(head) + len(tail) > len(data) or re.search(rb'[,;|\t] "', head):
@@ -65,18 +65,18 @@ def _study_ends(data: Content, trial: Job) -> tuple[list[TextColumn], str] | Non
 
 
 def _parse(
-    data: Content, separator: str, columns: list[TextColumn], numeric: set[str], job: Job
+    data: Content, separator: str, columns: list[TextColumn], numeric: set[str], infile: InputFile
 ) -> pd.DataFrame | None:
     names = [column.name for column in columns]
     lines, separators, padded = _scan(data, separator)
     if padded or separators != lines * (len(names) - 1):
         return None
-    limits.check_shape(lines - 1, len(names), job)
+    limits.check_shape(lines - 1, len(names), infile)
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             table = pd.read_csv(
                 # Given a path, pandas reads with several threads.
-                job.path or io.BytesIO(data),
+                infile.path or io.BytesIO(data),
                 sep=separator,
                 header=0,
                 names=names,

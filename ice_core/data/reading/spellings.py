@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from ice_core.data.reading.records import Job
-from ice_core.wording import counted
+from ice_core.base.wording import counted
+from ice_core.data.reading.records import InputFile
 
 # Past this a column holds identifiers or free text, where letter case may be all that tells two values apart.
 _MOST_CATEGORIES = 1000
 
 
-def merge_spellings(name: str, texts: pd.Series, counts: pd.Series, job: Job) -> pd.Series:
+def merge_spellings(name: str, texts: pd.Series, counts: pd.Series, infile: InputFile) -> pd.Series:
     """Give each distinct text the most frequent spelling among those that differ only in case and spaces."""
     if not texts.str.isascii().all():
         texts = texts.str.normalize("NFC")
@@ -23,5 +23,5 @@ def merge_spellings(name: str, texts: pd.Series, counts: pd.Series, job: Job) ->
     changed = merged != texts
     examples = ", ".join(f"'{old}' as '{new}'" for old, new in zip(texts[changed][:3], merged[changed], strict=False))
     sentence = f"In '{name}', {counted(counts[changed].sum(), 'cell')} took a more common spelling: {examples}."
-    job.note_type(sentence, name, "text", "verbatim")
+    infile.note_type(sentence, name, "text", "verbatim")
     return merged

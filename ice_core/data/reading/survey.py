@@ -9,12 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ice_core.base.errors import Question
+from ice_core.base.wording import counted
 from ice_core.data.reading import numbers
 from ice_core.data.reading.dates import date_readings, day_number_dates
 from ice_core.data.reading.grid import TextColumn, trimmed
-from ice_core.data.reading.records import Job
-from ice_core.errors import Question
-from ice_core.wording import counted
+from ice_core.data.reading.records import InputFile
 
 _READERS: dict[str, Callable[[pd.Series], dict[str, pd.Series]]] = {
     "number": numbers.number_readings,
@@ -77,26 +77,26 @@ class Survey:
         return shown if len(found) <= 3 else f"{shown} and {len(found) - 3:,} more"
 
 
-def survey_column(column: TextColumn, wanted: str | None, job: Job) -> Survey:
+def survey_column(column: TextColumn, wanted: str | None, infile: InputFile) -> Survey:
     survey = Survey.of(column)
     if wanted in ("text", "verbatim"):
-        if wanted == job.options.types.get(column.name):
-            job.note_type(
+        if wanted == infile.options.types.get(column.name):
+            infile.note_type(
                 f"'{column.name}' is kept as text.", column.name, wanted, "number" if wanted == "text" else "text"
             )
         survey.kind = wanted
         return survey
     texts = survey.texts[~survey.texts.isin(numbers.BLANK_WORDS)]
     if len(texts) and wanted != "date" and texts.str.lower().isin(_TRUTH).all():
-        job.note_type(f"In '{column.name}', true is read as 1 and false as 0.", column.name, "number", "text")
+        infile.note_type(f"In '{column.name}', true is read as 1 and false as 0.", column.name, "number", "text")
         texts = texts.str.lower().replace(_TRUTH)
     for kind in [wanted] if wanted else _READERS:
-        if _adopt(survey, kind, texts, wanted is not None, job):
+        if _adopt(survey, kind, texts, wanted is not None, infile):
             break
     return survey
 
 
-def _adopt(survey: Survey, kind: str, texts: pd.Series, forced: bool, job: Job) -> bool:
+def _adopt(survey: Survey, kind: str, texts: pd.Series, forced: bool, infile: InputFile) -> bool:
     """Give the survey this kind if its texts bear it out, asking where a few do not."""
     name = survey.column.name
     candidates = texts[texts.str.contains(r"[0-9０-９]|^[-+]?[Ii][Nn][Ff]")]  # noqa: RUF001
@@ -108,16 +108,16 @@ def _adopt(survey: Survey, kind: str, texts: pd.Series, forced: bool, job: Job) 
     readable = candidates[pd.DataFrame(readings).notna().any(axis=1)]
     if kind == "number" and not forced:
         if len(readable) > len(texts) / 2 and numbers.look_like_codes(readable):
-            job.note_type(f"'{name}' is kept as text, so that its codes lose no digits.", name, "text", kind)
+            infile.note_type(f"'{name}' is kept as text, so that its codes lose no digits.", name, "text", kind)
             return False
         readable = _in_one_unit(readable, survey)
     strays = texts.drop(readable.index)
     if len(strays) and not forced:
-        _ask_about_strays(survey, kind, readable, strays, job)
+        _ask_about_strays(survey, kind, readable, strays, infile)
         return False
     survey.kind = kind
     survey.readings = {key: values[readable.index].reindex(survey.texts.index) for key, values in readings.items()}
-    _note_changes(survey, readable, strays, forced, job)
+    _note_changes(survey, readable, strays, forced, infile)
     return True
 
 
@@ -132,22 +132,22 @@ def _in_one_unit(texts: pd.Series, survey: Survey) -> pd.Series:
     return texts.drop(signs.index[signs != usual])
 
 
-def _ask_about_strays(survey: Survey, kind: str, readable: pd.Series, strays: pd.Series, job: Job) -> None:
+def _ask_about_strays(survey: Survey, kind: str, readable: pd.Series, strays: pd.Series, infile: InputFile) -> None:
     """Ask, unless the other cells are so many and so varied that the column is plainly text."""
     name = survey.column.name
     good, bad = survey.counts[readable.index].sum(), survey.counts[strays.index].sum()
     if bad <= good / 10 or (len(strays) <= 5 and (bad < good or len(readable) >= 20)):
-        text, blanked = job.options.type_choices(name, "text", kind).values()
+        text, blanked = infile.options.type_choices(name, "text", kind).values()
         raise Question(
             f"Column '{name}' holds {kind}s, except for {survey.locate(strays)}. Is it {kind}s or text?",
             "types",
             {f"{kind.capitalize()}s, with anything else left blank": blanked, "Text": text},
         )
     if good >= bad:
-        job.note_type(f"'{name}' mixes {kind}s with other values, and is kept as text.", name, "text", kind)
+        infile.note_type(f"'{name}' mixes {kind}s with other values, and is kept as text.", name, "text", kind)
 
 
-def _note_changes(survey: Survey, readable: pd.Series, strays: pd.Series, forced: bool, job: Job) -> None:
+def _note_changes(survey: Survey, readable: pd.Series, strays: pd.Series, forced: bool, infile: InputFile) -> None:
     name, kind = survey.column.name, survey.kind
     changes = []
     if len(strays):
@@ -161,4 +161,4 @@ def _note_changes(survey: Survey, readable: pd.Series, strays: pd.Series, forced
     if kind == "date" and readable.str.contains(r":\d\d(?:\.\d+)? ?[-+]\d\d").any():
         changes.append("times moved to UTC")
     if changes or forced:
-        job.note_type(", with ".join([f"'{name}' is read as {kind}s", *changes]) + ".", name, kind, "text")
+        infile.note_type(", with ".join([f"'{name}' is read as {kind}s", *changes]) + ".", name, kind, "text")

@@ -6,25 +6,25 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from ice_core.base.wording import counted
 from ice_core.data.reading.columns import type_columns
 from ice_core.data.reading.grid import TextColumn
 from ice_core.data.reading.names import unique_names
 from ice_core.data.reading.numbers import narrowed, too_long
-from ice_core.data.reading.records import Job, listed
-from ice_core.wording import counted
+from ice_core.data.reading.records import InputFile, listed
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 
 
 def tidy_table(
-    table: pd.DataFrame, job: Job, labels: Mapping | None = None, value_labels: Mapping | None = None
+    table: pd.DataFrame, infile: InputFile, labels: Mapping | None = None, value_labels: Mapping | None = None
 ) -> pd.DataFrame:
     if table.empty:
-        raise job.refusal("has no rows of data. Export the data again.")
-    names = unique_names(table.columns, job)
+        raise infile.refusal("has no rows of data. Export the data again.")
+    names = unique_names(table.columns, infile)
     columns = {name: _standard(table.iloc[:, i].reset_index(drop=True)) for i, name in enumerate(names)}
-    texts = [TextColumn.of(name, v) for name, v in columns.items() if v.dtype == "str" or name in job.options.types]
-    tidy = pd.DataFrame(columns | type_columns(texts, job, default="text"))
+    texts = [TextColumn.of(name, v) for name, v in columns.items() if v.dtype == "str" or name in infile.options.types]
+    tidy = pd.DataFrame(columns | type_columns(texts, infile, default="text"))
     renamed = list(zip(table.columns, names, strict=True))
     codes = {new: _usable_codes((value_labels or {}).get(old, {}), tidy[new]) for old, new in renamed}
     tidy.attrs = {
@@ -43,17 +43,17 @@ def declared_missing(values: pd.Series, codes: Sequence, ranges: Sequence[Sequen
     return missing
 
 
-def blank_declared(table: pd.DataFrame, missing: Mapping[str, pd.Series], job: Job) -> None:
+def blank_declared(table: pd.DataFrame, missing: Mapping[str, pd.Series], infile: InputFile) -> None:
     counts = {name: int(cells.sum()) for name, cells in missing.items() if cells.any()}
     for name in counts:
         table[name] = table[name].mask(missing[name])
     if counts:
-        job.note(f"Blanked {counted(sum(counts.values()), 'value')} declared missing, in {listed(list(counts))}.")
+        infile.note(f"Blanked {counted(sum(counts.values()), 'value')} declared missing, in {listed(list(counts))}.")
 
 
-def note_nested(names: Sequence[str], job: Job) -> None:
+def note_nested(names: Sequence[str], infile: InputFile) -> None:
     if names:
-        job.note(f"Left out {counted(len(names), 'column')} without one plain value a row: {listed(names)}.")
+        infile.note(f"Left out {counted(len(names), 'column')} without one plain value a row: {listed(names)}.")
 
 
 def _usable_codes(labels: Mapping, values: pd.Series) -> dict[object, str]:

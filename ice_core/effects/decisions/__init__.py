@@ -1,1 +1,1 @@
-"""Who benefits and whom to treat. Whatever is picked on some units is judged on others."""
+"""What is at stake in a decision. Downloaded scripts import it from here."""

@@ -8,10 +8,10 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from ice_core.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints
+from ice_core.base.errors import InputError, Question
 from ice_core.data.columns import column, is_number, numbers
 from ice_core.data.study import Study
-from ice_core.errors import InputError, Question
 
 USUAL_SHARE = 0.5
 LARGEST = 1e15

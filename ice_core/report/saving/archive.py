@@ -8,8 +8,8 @@ import zipfile
 
 import numpy as np
 
-from ice_core.hosting import HOSTING
 from ice_core.report.saving.values import Json
+from ice_core.server.hosting import HOSTING
 
 MOST_BYTES = 8 * 2**30  # Unpacked, over all members.
 MOST_JSON_BYTES = 256 * 2**20

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from ice_core.errors import InputError
+from ice_core.base.errors import InputError
+from ice_core.base.files import replacing
 from ice_core.fit import Fit
 from ice_core.report.context import Context
 from ice_core.report.saving import archive
 from ice_core.report.saving.records import Packer, Unknown, Unpacker
 from ice_core.report.saving.soundness import is_sound
 from ice_core.report.saving.values import Unsavable, pack, unpack
-from ice_core.report.writing import replacing
 
 EXTENSION = ".ice"
 FORMAT, VERSION = "ICE Explorer study", 1

@@ -11,6 +11,7 @@ from typing import Any
 
 from scipy import sparse
 
+from ice_core.base.work import Work
 from ice_core.data import preparation
 from ice_core.data.arms import Arms
 from ice_core.data.encoding import Covariate, Encoder, TreatmentRate
@@ -22,25 +23,24 @@ from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES, Matcher
 from ice_core.matching.pools import Space
 from ice_core.models.bootstrap import Bootstrap
-from ice_core.models.folds import Fitted
-from ice_core.models.indexes import Index, Indexes
+from ice_core.models.cross_fit import Fitted
 from ice_core.models.linear import lines
 from ice_core.models.logistic import Logistic
 from ice_core.models.outcome import Component, OutcomeModel
 from ice_core.models.propensity import MeanDose, Propensity
 from ice_core.models.sample import Member
 from ice_core.models.shapes import Products
+from ice_core.models.single_index import SingleIndex, SingleIndexBasis
 from ice_core.models.two_way import TwoWay
 from ice_core.report.context import Context, Origin
 from ice_core.sampler.adjustment import Adjustment
-from ice_core.sampler.families import Binary, Bounded, Continuous, Count, Ordinal
 from ice_core.sampler.missing import MissingOutcomes
+from ice_core.sampler.outcome_kinds import Binary, Bounded, Continuous, Count, Ordinal
 from ice_core.sampler.panel import PanelModel
 from ice_core.sampler.posterior import Model, Posterior, choose_imputer
 from ice_core.sampler.predictions import Predictions
 from ice_core.sampler.sweep import Sampler
 from ice_core.settings import Matching, Method, Roles, UnitPrior
-from ice_core.work import Work
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _sparse(values: Any, columns: Any, row_starts: Any, shape: tuple[int, int]) 
     return matrix
 
 
-_COVARIATE = "name levels centre spread"
+_COVARIATE = "name levels centre=mean spread=sd"
 _POOLS = "space settings=matching rounds pool_sizes=sizes"
 _LOGISTIC_POOLS = f"{_POOLS} estimate slopes"
 _ENDS = "lowest highest"
@@ -121,7 +121,7 @@ RECORDS = (
     _setting("log", preparation.Log),
     _setting("winsorise", preparation.Winsorise),
     _setting("mark missing", preparation.MarkMissing),
-    _record("fit", Fit, "effects=posterior rho first_stage=uptake", _fit),
+    _record("fit", Fit, "effects=posterior rho first_stage", _fit),
     _record("first stage", Averages, "effects=posterior", lambda effects: Averages(effects)),
     _record(
         "posterior",
@@ -137,11 +137,11 @@ RECORDS = (
     _record("treatment rate", TreatmentRate, f"{_COVARIATE} rates"),
     _record("bootstrap", Bootstrap, "cell fold draws streams=work"),
     _record("streams", Work, "seed", Work),
-    _record("expected outcomes", Predictions, "mean variance effect_variance isolation"),
+    _record("expected outcomes", Predictions, "mean variance effect_variance isolation=extrapolation"),
     _record(
         "missing outcomes",
         MissingOutcomes,
-        "family shift observed sign quantiles mean own_score model_share rank_noise",
+        "family=kind shift observed sign quantiles mean own_score model_share rank_noise",
     ),
     _record("continuous", Continuous, _ENDS),
     _record("bounded", Bounded, _ENDS),
@@ -151,20 +151,20 @@ RECORDS = (
     _record(
         "adjustment",
         Adjustment,
-        "covariates=x treatment=w dose_step=step outcome assignment expected_treatment=centre residual effect "
+        "covariates=x treatment=w dose_step=step outcome assignment expected_treatment=propensity residual effect "
         "noise_scale",
     ),
     _record("panel", PanelModel, "covariates=x untreated outcome residual noise_scale expected=known"),
     _record("two-way", TwoWay, "unit used design count averaging inverse level predicted known"),
     _record("sparse", sparse.csr_array, "values=data columns=indices row_starts=indptr shape", _sparse),
     _record("mixture", OutcomeModel, "components shift scale draws"),
-    _record("component", Component, "fitted weight=say covariance serves coefficients"),
+    _record("component", Component, "fitted weight=stacking_weight covariance serves coefficients"),
     _record("fitted", Fitted, "model=member inverse coefficient held_out"),
     _record("model", Member, "family basis base slope penalty unseen prior_mean"),
     _record("lines", lines, "", lambda: lines),
     _record("products", Products, "factors"),
-    _record("curved scores", Indexes, "parts"),
-    _record("curved score", Index, "weights gauge prior_weights curve seen"),
+    _record("curved scores", SingleIndexBasis, "parts"),
+    _record("curved score", SingleIndex, "weights gauge=constraint prior_weights curve seen"),
     _record("propensity", Propensity, "scorers straight final"),
     _record("mean dose", MeanDose, "scorers straight"),
     _record("logistic", Logistic, "coefficient covariance"),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ice_core.fit import Fit
-from ice_core.models.folds import Fitted
+from ice_core.models.cross_fit import Fitted
 from ice_core.models.shapes import MOST_FACTORS, Products
 from ice_core.sampler.adjustment import Adjustment
 from ice_core.sampler.posterior import Posterior
@@ -16,7 +16,7 @@ from ice_core.settings import MOST_DRAWS, checked_rho
 
 def is_sound(fit: Fit) -> bool:
     checked_rho(fit.rho, fit.method)
-    stages = [fit.posterior] if fit.uptake is None else [fit.posterior, fit.uptake.posterior]
+    stages = [fit.posterior] if fit.first_stage is None else [fit.posterior, fit.first_stage.posterior]
     return all(all(claims(stage)) for stage in stages for claims in (_units, _models, _pools))
 
 
@@ -28,7 +28,7 @@ def _units(posterior: Posterior) -> Iterator[bool]:
     study, missing, expected, n = posterior.study, posterior.missing, posterior.predictions, len(posterior.study)
     bootstrap = posterior.bootstrap
     one_each = (study.rows, study.w, study.y, bootstrap.cell, bootstrap.fold, expected.effect_variance)
-    one_each += (expected.isolation, missing.observed, missing.sign, missing.mean, missing.model_share)  # type: ignore[assignment]
+    one_each += (expected.extrapolation, missing.observed, missing.sign, missing.mean, missing.model_share)  # type: ignore[assignment]
     yield all(values.shape == (n,) for values in (*one_each, missing.rank_noise, missing.own_score[0]))
     yield study.x.shape == study.blank.shape == (n, len(study.encoder.sources))
     yield missing.quantiles.shape == (n, len(SCORES)) and expected.mean.shape == expected.variance.shape == (2, n)
@@ -42,7 +42,7 @@ def _models(posterior: Posterior) -> Iterator[bool]:
     for model in posterior.models:
         yield model.x.shape == study.x.shape and model.residual.shape == study.y.shape
         if isinstance(model, Adjustment):
-            yield model.w.shape == model.centre.shape == model.effect.shape == study.y.shape
+            yield model.w.shape == model.propensity.shape == model.effect.shape == study.y.shape
             members = [component.fitted for component in model.outcome.components] + model.assignment.scorers
             yield all(_fits(fitted, study.x.shape[1]) for fitted in members)
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ice_core.arrays import Ints
-from ice_core.report.figures import MOST_POINTS, evenly
-from ice_core.report.theme import ARMS, CONTROL, EXPECTED, INK, MUTED, TREATED, figure, text, zero_line
-from ice_core.report.voice import Voice
+from ice_core.base.arrays import Ints
+from ice_core.report.figures.effect_figures import MOST_POINTS, evenly
+from ice_core.report.figures.theme import ARMS, CONTROL, EXPECTED, INK, MUTED, TREATED, figure, text, zero_line
+from ice_core.report.text.voice import Voice
 from ice_core.simulation.lab import words
 from ice_core.simulation.lab.grid import LEVELS
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ice_core.errors import InputError
+from ice_core.base.errors import InputError
 from ice_core.matching.matcher import PROCEDURES, WITH_POOL_SIZE
 from ice_core.settings import Matching, Method
 from ice_core.simulation.slides import ASSIGNMENTS, EFFECTS, OUTCOMES, slides

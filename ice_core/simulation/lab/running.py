@@ -13,10 +13,10 @@ from itertools import islice
 
 import pandas as pd
 
-from ice_core.errors import InputError
+from ice_core.base.errors import InputError
+from ice_core.base.work import Work
 from ice_core.simulation.lab.grid import Plan, Run
 from ice_core.simulation.lab.scoring import Row, as_table, measure
-from ice_core.work import Work
 
 MOST_SUBMITTED = 2000  # Enough to feed a large cluster, and few enough not to swamp its scheduler.
 RESUME = "The finished fits are kept: give the same command again to go on."

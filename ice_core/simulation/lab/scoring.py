@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ice_core import estimation
-from ice_core.arrays import Floats
-from ice_core.errors import InputError
+from ice_core.base.arrays import Floats
+from ice_core.base.errors import InputError
+from ice_core.base.work import Work
 from ice_core.fit import Fit
 from ice_core.simulation.lab.grid import Run, Spec
-from ice_core.work import Work
 
 TARGETS = ("ice", "ate")  # Individual causal effects, and their average.
 METRICS = ("bias", "loss", "power", "calibration")

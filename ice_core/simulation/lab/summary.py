@@ -27,12 +27,12 @@ def averaged(results: pd.DataFrame, by: Sequence[str], scores: Sequence[str] = S
     values = samples.rename_axis(columns="score").stack().dropna()
     cells = values.groupby([*cell, "score"]).agg(["mean", "var", "count"])
     cells["variance"] = cells["var"] / cells["count"]
-    cells["doubt"] = cells["variance"] ** 2 / (cells["count"] - 1)
+    cells["variance_error"] = cells["variance"] ** 2 / (cells["count"] - 1)
     groups = cells.groupby([*by, "score"])
     designs, count, within = groups.size(), groups["count"].sum(), groups["variance"].sum()
     replicated = groups["count"].min() > 1
     error = np.sqrt((within / designs**2).where(replicated, groups["mean"].var() / designs))
-    satterthwaite = (within**2 / groups["doubt"].sum()).fillna(count - designs)
+    satterthwaite = (within**2 / groups["variance_error"].sum()).fillna(count - designs)
     margin = error * stdtrit(satterthwaite.where(replicated, designs - 1), 0.975)
     # A few data sets that all said yes have no spread, yet prove little. This is the reach of Wilson's interval there.
     least = (4 / (count + 4)).where(count.index.get_level_values("score").isin(YES_OR_NO), 0)

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from ice_core.base.wording import counted
 from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES
-from ice_core.report.voice import Voice, number
+from ice_core.report.text.voice import Voice, number
 from ice_core.simulation.lab.grid import DEFAULT, DESIGN, USUAL, Spec
 from ice_core.simulation.slides import EFFECTS, Normal
-from ice_core.wording import counted
 
 FACTORS = {
     "method": "Method",

@@ -1,0 +1,1 @@
+"""The files that a result leaves as: the brief, spreadsheets and draws."""

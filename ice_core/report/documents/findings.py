@@ -1,0 +1,204 @@
+"""What the brief says, worked out once: the pages' own sentences and figures, less whatever shows an individual."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from ice_core.base.wording import counted
+from ice_core.base.work import Work
+from ice_core.comparison import Row, compare
+from ice_core.effects.decisions.stakes import Stakes
+from ice_core.effects.estimates import Estimate
+from ice_core.fit import Fit
+from ice_core.report.context import Context, Grouping
+from ice_core.report.documents import disclosure
+from ice_core.report.documents.disclosure import LEAST_UNITS
+from ice_core.report.figures import effect_figures
+from ice_core.report.figures.theme import text
+from ice_core.report.text import comparisons, methods, sentences, targeting_text
+from ice_core.report.text.assessments import Assessment, assess
+from ice_core.report.text.groups import individuals, main_averages, named_groups
+from ice_core.report.text.heterogeneity_text import who_gains
+from ice_core.report.text.voice import PUBLISHED, Voice, capital, percent
+from ice_core.settings import Roles
+
+WITHHELD = f"Some groups are withheld, so that no figure reveals a group of fewer than {LEAST_UNITS} units."
+
+
+@dataclass(frozen=True)
+class Part:
+    """A sentence, and the chart that goes with it if one may be shown."""
+
+    sentence: str
+    chart: go.Figure | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Compared:
+    sentence: str
+    table: pd.DataFrame
+    note: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    question: str
+    published: str | None
+    headline: str
+    averages: list[tuple[str, str, str]]
+    certainty: list[str]
+    spread: Part
+    discovered: Part
+    named: list[Part]
+    compared: Compared | None
+    whom_to_treat: list[Part]
+    checks: list[Assessment]
+    assumptions: list[str]
+    methods: str
+    settings: dict[str, str]
+
+
+def find(fit: Fit, context: Context, work: Work | None = None, known: dict[Roles, Row] | None = None) -> Findings:
+    """`known` is as for `compare`."""
+    work, voice, subgroups = work or Work(), context.voice(fit), context.subgroups
+    checks = assess(fit, voice, work.stage(0, 0.4, "Running the checks"))
+    compared = _compared(fit, context, work.stage(0.4, 0.6, "Comparing arms and outcomes"), known)
+    work.stage(0.6, 0.8, "Looking for who gains most")
+    discovered = _discovered(fit, voice)
+    named = [_named(fit, voice, one) for one, _ in work.stage(0.8, 0.9, "Averaging the groups").split(subgroups)]
+    work.stage(0.9, 1, "Writing the brief")
+    return Findings(
+        question=f"The effect of {voice.received} on {voice.outcome}",
+        published=PUBLISHED if fit.method.as_published else None,
+        headline=sentences.headline(fit, voice),
+        averages=_averages(fit, voice),
+        certainty=_certainty(fit, voice),
+        spread=_spread(fit, voice),
+        discovered=discovered,
+        named=named,
+        compared=compared,
+        whom_to_treat=_whom_to_treat(fit, voice, context.stakes),
+        checks=checks,
+        assumptions=_assumptions(fit),
+        methods=f"{methods.paragraph(fit, voice)} {sentences.models(fit)}",
+        settings=methods.settings(fit),
+    )
+
+
+def _arms_are_large(fit: Fit) -> bool:
+    return min(map(len, fit.study.donors)) >= LEAST_UNITS
+
+
+def _averages(fit: Fit, voice: Voice) -> list[tuple[str, str, str]]:
+    rows = main_averages(fit, voice)
+    return rows if _arms_are_large(fit) else rows[:1]
+
+
+def _certainty(fit: Fit, voice: Voice) -> list[str]:
+    main = fit.headline()
+    said = [sentences.who_was_analysed(fit), sentences.support(fit.verdicts(), voice)]
+    if (
+        fit.outcome_type == "binary"
+        and not fit.study.roles.is_dose
+        and fit.first_stage is None
+        and _arms_are_large(fit)
+    ):
+        said.insert(0, sentences.risk_summary(fit.risks(), voice))
+    if not np.isnan(main.p_positive):
+        chance, side = max((main.p_positive, "above"), (1 - main.p_positive, "below"))
+        said.insert(
+            0,
+            f"The probability that the overall average effect is {side} zero is {percent(chance)}. "
+            "Each interval holds the "
+            "true average with a probability of 95%, if the assumptions below hold.",
+        )
+    return [sentence for sentence in said if sentence]
+
+
+def _spread(fit: Fit, voice: Voice) -> Part:
+    said = sentences.shares(fit.share_positive(), fit.share_negative(), voice, fit.rho)
+    if fit.first_stage is not None:
+        said += f" These are effects of the instrument, {voice.treatment}, not of the treatment itself."
+    note = (
+        "Best estimates. A unit's own effect is mostly its own luck. The outermost bars hold everything beyond them, "
+        f"and bars of fewer than {LEAST_UNITS} units are left out."
+    )
+    chart = disclosure.effect_distribution(fit.units(), individuals(fit), voice)
+    return Part(said, chart, note if chart else "")
+
+
+def _forest(estimates: Mapping[str, Estimate], sizes: Mapping[str, int], voice: Voice) -> tuple[go.Figure | None, str]:
+    """The chart of the groups that may be shown, and a note if any may not."""
+    shown = disclosure.large_enough(sizes)
+    note = WITHHELD if len(shown) < len(sizes) else ""
+    if not shown:
+        return None, note
+    labels = [
+        f"<b>{text(name, 48)}</b><br>{voice.value(one)} ({voice.interval(one)}), {counted(sizes[name], 'unit')}"
+        for name in shown
+        for one in [estimates[name]]
+    ]
+    chart = effect_figures.forest({name: estimates[name] for name in shown}, voice).update_yaxes(ticktext=labels)
+    chart.update_layout(height=chart.layout.height + 12 * len(shown) - 20, margin_t=10)
+    return chart.update_xaxes(title_text=text(f"{voice.axis}, with 95% intervals", 55)), note
+
+
+def _discovered(fit: Fit, voice: Voice) -> Part:
+    sentence, estimates, sizes = who_gains(fit, voice)
+    chart, withheld = _forest(estimates, sizes, voice)
+    if withheld:  # The sentence may name one of them.
+        sentence = f"The effect of {voice.treatment} on {voice.outcome} differs between kinds of units."
+    how = "These groups were found on one part of the data and measured on another. " if chart else ""
+    return Part(sentence, chart, how + withheld)
+
+
+def _named(fit: Fit, voice: Voice, grouping: Grouping) -> Part:
+    groups = named_groups(fit, grouping)
+    estimates = {name: group.estimate for name, group in groups.items()}
+    chart, withheld = _forest(estimates, {name: group.individuals for name, group in groups.items()}, voice)
+    among = ", among compliers" if fit.first_stage is not None else ""
+    return Part(capital(f"by {' and '.join(f'“{split.column}”' for split in grouping)}{among}."), chart, withheld)
+
+
+def _compared(fit: Fit, context: Context, work: Work, known: dict[Roles, Row] | None) -> Compared | None:
+    if context.outcomes is None:
+        return None
+    rows = compare(fit, context.outcomes, replace(work, seed=fit.method.seed), known)
+    if len(shown := rows[rows.smaller_arm >= LEAST_UNITS]) < 2:
+        return None
+    table, withheld = comparisons.table(shown, fit, context.names), f" {WITHHELD}" * (len(shown) < len(rows))
+    return Compared(comparisons.finding(shown), table.filter(comparisons.MAIN), comparisons.BASIS + withheld)
+
+
+def _whom_to_treat(fit: Fit, voice: Voice, stakes: Stakes | None) -> list[Part]:
+    if stakes is None:
+        return []
+    found = fit.target(**asdict(stakes))
+    if found.judged.sum() < LEAST_UNITS:
+        return [Part(WITHHELD)]
+    given = targeting_text.what_is_given(voice, dose=fit.study.arms.amount, instrument=fit.first_stage is not None)
+    rule = f"{targeting_text.simple_rule(found)} {targeting_text.rule_verdict(found, voice)}"
+    everyone = targeting_text.against_everyone(found, voice) if found.gain.spent < 1 else None
+    said = " ".join(filter(None, (targeting_text.whom_to_treat(found, voice), everyone, given)))
+    # A reader might act on any rule that is printed, so one that chance would match is not.
+    return [Part(said), Part(rule)] if found.rule and found.rule.gain.advantage.sign > 0 else [Part(said)]
+
+
+def _assumptions(fit: Fit) -> list[str]:
+    said = [
+        sentences.assumption(fit),
+        "One unit's treatment does not change another's outcome, and treatment is the same for all who get it.",
+        "The findings describe the units in this study. They carry over to others only as far as those are alike.",
+    ]
+    if fit.first_stage is not None:
+        said.insert(1, "No unit does the opposite of what the instrument encourages.")
+    if fit.rho is not None:
+        said.append(
+            f"How a unit would do with and without treatment is taken to be correlated at rho = {fit.rho:g}. No data "
+            "can confirm this. It affects the shares of units that gain or lose, but no average."
+        )
+    return said

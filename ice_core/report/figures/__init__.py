@@ -1,0 +1,1 @@
+"""Every chart of a result."""

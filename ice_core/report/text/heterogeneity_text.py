@@ -1,0 +1,130 @@
+"""Who benefits, in plain words. Everything here is plain text, for the caller to escape."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ice_core.base.errors import InputError
+from ice_core.data.columns import column_name
+from ice_core.decisions.discovery import Discovery, discover
+from ice_core.decisions.drivers import Drivers
+from ice_core.decisions.heterogeneity import LEAST_BAYES_FACTOR, MOST_P_VALUE, Heterogeneity, heterogeneity
+from ice_core.effects.estimates import Estimate
+from ice_core.fit import Fit
+from ice_core.report.text.voice import Voice
+
+MOST_NAMED = 4
+
+Groups = tuple[dict[str, Estimate], dict[str, int]]
+
+
+def who_gains(fit: Fit, voice: Voice) -> tuple[str, dict[str, Estimate], dict[str, int]]:
+    """The answer, with each discovered group's effect and held-out size. No groups unless effects are found to vary."""
+    try:
+        verdict = heterogeneity(fit.averages)
+    except InputError:
+        return "Whether some gain more than others was not examined: this analysis does not allow it.", {}, {}
+    if not verdict.found:
+        return who_benefits(verdict, None, voice), {}, {}
+    discovery = discover(fit.averages)
+    return who_benefits(verdict, discovery, voice), *named_groups(discovery, voice)
+
+
+def named_groups(discovery: Discovery, voice: Voice) -> Groups:
+    """Those that were expected to gain most come first."""
+    groups = discovery.groups[:: -1 if voice.higher_is_better is False else 1]
+    return {group.name: group.effect for group in groups}, {group.name: group.size for group in groups}
+
+
+def who_benefits(verdict: Heterogeneity, discovery: Discovery | None, voice: Voice) -> str:
+    effect = f"the effect of {voice.treatment} on {voice.outcome}"
+    if not verdict.found:
+        return (
+            f"These data give no clear sign that {effect} differs between kinds of units. "
+            "Modest differences could go unseen."
+        )
+    start = f"The effect of {voice.treatment} on {voice.outcome} differs between kinds of units"
+    if discovery is None or discovery.gap is None or discovery.gap.sign <= 0:
+        return f"{start}, but no simple grouping captures the difference clearly."
+    names, estimates = zip(*named_groups(discovery, voice)[0].items(), strict=True)
+    word = "highest" if voice.higher_is_better is None else "most favourable"
+    return (
+        f"{start}. It looks {word} for those with {names[0]} ({voice.value(estimates[0])}{voice.suffix}), "
+        f"against {voice.value(estimates[-1])} for those with {names[-1]}."
+    )
+
+
+def verdict_basis(verdict: Heterogeneity) -> str:
+    p_value = "under 0.001" if verdict.p_value < 0.001 else f"{verdict.p_value:.3f}"
+    factor = _factor(math.log(verdict.bayes_factor))
+    return (
+        f"Two checks, of which either is enough. Did those expected to gain more do so, among {verdict.judged:,} "
+        f"held-out units? p is {p_value}, and must be under {MOST_P_VALUE}. Does the effect move with some one "
+        f"covariate? The Bayes factor is {factor}, and must be over {LEAST_BAYES_FACTOR}."
+    )
+
+
+def discovery_basis(discovery: Discovery, voice: Voice) -> str:
+    if discovery.gap is None:
+        return "No split leaves groups large enough to estimate."
+    first, *_, last = named_groups(discovery, voice)[0].values()
+    gap = first.less(last)
+    return (
+        f"The groups were found on {discovery.found_on:,} units and estimated on {int(discovery.held_out.sum()):,} "
+        f"others. Their intervals are widened so that all hold together. The first group less the last is "
+        f"{voice.value(gap)}{voice.suffix} (95% interval {voice.interval(gap)})."
+    )
+
+
+def what_drives(verdict: Heterogeneity, found: Drivers, table: pd.DataFrame, voice: Voice) -> str:
+    clear = [f"“{column_name(table, name)}”" for name in found.ranking.covariate[found.ranking.evidence == "clear"]]
+    if not verdict.found:
+        return who_benefits(verdict, None, voice)
+    if not clear:
+        return f"The effect on {voice.outcome} varies, but no single covariate clearly accounts for it."
+    named = clear if len(clear) <= MOST_NAMED + 1 else [*clear[:MOST_NAMED], f"{len(clear) - MOST_NAMED} others"]
+    listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
+    return f"The effect of {voice.treatment} on {voice.outcome} clearly varies with {listed}."
+
+
+def slopes_basis(found: Drivers) -> str:
+    how = (
+        "with the other covariates held fixed; a level is set against the levels not listed"
+        if found.joint
+        else "taken alone, as the covariates are too many or too alike to hold fixed; a level is set against the rest"
+    )
+    return (
+        f"Each line is how far the effect moves with that change, {how}. The intervals are widened so that all "
+        f"{len(found.slopes):,} hold together. They say who gains, not what changing a covariate would do."
+    )
+
+
+def ranking_table(found: Drivers, table: pd.DataFrame) -> pd.DataFrame:
+    words = {"clear": "Clear", "some": "Some", "none": "No clear sign"}
+    shown = {
+        "Rank": found.ranking.index + 1,
+        "Covariate": [column_name(table, name) for name in found.ranking.covariate],
+        "Evidence": found.ranking.evidence.map(words),
+        "Bayes factor": found.ranking.log_bayes_factor.map(_factor),
+    }
+    return pd.DataFrame(shown)
+
+
+def named_slopes(found: Drivers, table: pd.DataFrame) -> dict[str, Estimate]:
+    return {
+        f"{column_name(table, row.covariate)}: {row.change}": Estimate(
+            row["mean"], row.low, row.high, math.nan, 0.95, np.empty(0)
+        )
+        for _, row in found.slopes.iterrows()
+    }
+
+
+def slopes_table(slopes: Mapping[str, Estimate], voice: Voice) -> pd.DataFrame:
+    rows = [(name, voice.value(slope), voice.interval(slope)) for name, slope in slopes.items()]
+    return pd.DataFrame(rows, columns=["Change", f"Moves the effect by{voice.suffix and ' (points)'}", "Interval"])
+
+
+def _factor(log_factor: float) -> str:
+    return "over 1,000" if log_factor > math.log(1000) else f"{math.exp(log_factor):,.1f}"

@@ -1,0 +1,155 @@
+"""The Effects page's views that belong to one kind of study, or to more than one fit."""
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from ice_core.base.wording import counted
+from ice_core.comparison import compare
+from ice_core.data.columns import column_name, is_number
+from ice_core.data.reading import read_table
+from ice_core.report.figures import effect_figures
+from ice_core.report.text import comparisons, sentences, tables
+from ice_core.report.text.voice import number
+from pages.views.effects.unit_views import MOST_ROWS_SHOWN, Units
+from pages.widgets import display, downloads
+from pages.widgets.controls import kept, kept_upload, labelled, several
+from pages.widgets.results import own_names
+from pages.widgets.waiting import worked_out
+
+STAGES = {
+    "first_stage": "Effect on its treatment",
+    "first_stage_low": "Low",
+    "first_stage_high": "High",
+    "p_complier": "P(complier)",
+    "p_defier": "P(defier)",
+    "expected_if_complier": "Expected effect if it complies",
+}
+
+
+def dose_response(units: Units) -> None:
+    fit, study = units.fit, units.fit.study
+    if (curve := worked_out(units.result, "dose", "Tracing the dose", lambda _: fit.dose_response())) is None:
+        return
+    if curve.line_fits:
+        display.text("A straight line fits: no dose lies clearly off it.")
+    else:
+        st.warning(
+            "A straight line does not fit. The effect of one unit more depends on the dose, so the figures above are "
+            "only an average slope. Consider comparing two ranges of the dose, or its logarithm."
+        )
+    display.chart(
+        effect_figures.dose_response(
+            curve, *(column_name(study.table, name) for name in (study.arms.column, study.roles.outcome))
+        )
+    )
+
+
+def over_time(units: Units) -> None:
+    if (rows := worked_out(units.result, "time", "Averaging by period", lambda _: units.fit.by_event_time())) is None:
+        return
+    before = rows[(rows.period < 0) & rows.low.notna()]
+    off = int(((before.low > 0) | (before.high < 0)).sum())
+    display.text(
+        f"Of {counted(len(before), 'period')} before treatment, {off} differ{'s' * (off == 1)} clearly from zero. "
+        "About one in twenty would by chance; a drift before treatment means that the comparison is unsound."
+        if len(before)
+        else "There are too few periods before treatment to check that the units moved in step."
+    )
+    display.chart(effect_figures.event_study(rows, units.voice))
+    display.table(rows.set_axis(["Periods since treatment", "Units", "Average effect", "95% low", "95% high"], axis=1))
+
+
+def two_stages(units: Units) -> None:
+    fit, voice, stages = units.fit, units.voice, units.fit.two_stage()
+    monotone = kept(
+        st.toggle, "Assume that nobody does the opposite of the instrument (monotonicity)", "monotone", True
+    )
+
+    def task(_: object) -> tuple:
+        return (
+            fit.compliers(monotone=monotone),
+            stages.units(0.95, monotone=monotone),
+            stages.monotonicity(),
+            stages.exclusion(),
+        )
+
+    if (found := worked_out(units.result, ("stages", monotone), "Working through both stages", task)) is None:
+        return
+    average, each, monotonicity, exclusion = found
+    display.text(
+        f"{'With' if monotone else 'Without'} monotonicity, the effect among compliers is "
+        f"{voice.value(average)}{voice.suffix} (95% interval {voice.interval(average)})."
+    )
+    if not monotone:
+        display.aside(
+            "This allows for as many defiers as chance would give, with effects from zero to twice the net effect."
+        )
+    display.chart(effect_figures.complier_chances(each.p_complier.to_numpy()))
+    for title, check, sentence in (
+        ("Monotonicity", monotonicity, sentences.monotonicity),
+        ("Exclusion restriction", exclusion, sentences.exclusion),
+    ):
+        st.markdown(f"**{title}: {check.finding}.** {display.literal(sentence(check, voice))}")
+
+    def readable(rows: pd.DataFrame) -> pd.DataFrame:
+        spoken = rows.assign(expected_if_complier=voice.factor * rows.expected_if_complier).rename(columns=STAGES)
+        return pd.concat([units.names.loc[rows.index].rename("Unit"), spoken], axis=1)
+
+    display.table(readable(each.head(MOST_ROWS_SHOWN)))
+    downloads.csv("Download both stages (CSV)", "two_stages.csv", lambda: readable(each), len(each))
+
+
+def arms_and_outcomes(units: Units) -> None:
+    fit, table, roles = units.fit, units.fit.study.table, units.fit.study.roles
+    taken = (roles.treatment, roles.outcome, roles.instrument, *roles.covariates, units.result.id_column)
+    offered = [
+        name
+        for name in table
+        if name not in taken and (is_number(table[name]) or table[name].head(1000).nunique() == 2)
+    ]
+    outcomes = tuple(several("Further outcomes", "outcomes", offered, format_func=labelled(table))) if offered else ()
+    task = partial(compare, fit, outcomes, known=units.result.memo.get_or("comparisons", dict))
+    if (rows := worked_out(units.result, ("compare", outcomes), "Fitting each arm and outcome", task)) is None:
+        return
+    units.result.outcomes = outcomes if len(rows) > 1 else None
+    display.text(comparisons.finding(rows))
+    shown = comparisons.table(rows, fit, own_names())
+    display.table(shown, key=f"compared {hash(tuple(shown.Outcome))}")  # A new key lets its columns widen.
+    display.aside(
+        f"{comparisons.BASIS} The p-values are Holm's. The regression is ordinary least "
+        "squares on the same covariates, for reference."
+    )
+    downloads.csv("Download the table (CSV)", "arms_and_outcomes.csv", lambda: rows)
+
+
+def new_units(units: Units) -> None:
+    voice, upload = units.voice, kept_upload("Upload new units, with the same covariates", "new units")
+    if upload is None:
+        return
+
+    def task(_: object) -> pd.DataFrame:
+        new = read_table(upload.content, name=upload.name)
+        return tables.prediction_table(units.fit.predict(new), new, units.result.id_column, voice)
+
+    if (
+        rows := worked_out(
+            units.result,
+            ("new", upload.serial, units.result.id_column),
+            f"Predicting for {upload.name}",
+            task,
+            own=True,
+        )
+    ) is None:
+        return
+    unlike = int((~rows[tables.SUPPORTED]).sum())
+    display.text(
+        f"Expected effects for the {counted(len(rows), 'unit')} in {upload.name} average "
+        f"{number(rows[tables.EFFECTS['expected']].mean())}{voice.suffix}. "
+        f"Units unlike anyone in the study, whose figures are extrapolation: {unlike:,}."
+    )
+    if units.fit.method.adjustment == "none":
+        display.aside("New units have no donors, so these come from a linear model.")
+    display.table(rows.head(MOST_ROWS_SHOWN))
+    downloads.csv("Download the predictions (CSV)", "new_units.csv", lambda: rows, len(rows))

@@ -1,0 +1,202 @@
+"""The Effects page's views of individual effects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from ice_core.data.columns import column_name, is_number
+from ice_core.effects.splits import is_scale
+from ice_core.fit import Fit
+from ice_core.report.figures import effect_figures
+from ice_core.report.text import sentences, tables
+from ice_core.report.text.voice import Voice, number
+from pages.state.visitors import workspace
+from pages.state.workspace import Result
+from pages.widgets import display, downloads
+from pages.widgets.controls import kept, labelled, one
+from pages.widgets.groups import commonest_levels, forest_of
+from pages.widgets.waiting import worked_out
+
+MOST_ROWS_SHOWN = 1000
+KINDS = {"effect": "Each unit's own effect", "expected": "Expected for units like it"}
+RHO_HELP = (
+    "Rho is the correlation between how a unit would do with and without treatment, beyond what its "
+    "covariates predict. "
+    "No data can reveal it. At 1, a unit that does well in one arm would do equally well in the other."
+)
+
+
+def names_of(result: Result) -> pd.Series:
+    return result.memo.get_or(("names", result.id_column), lambda: tables.unit_names(result.fit, result.id_column))
+
+
+@dataclass(frozen=True)
+class Units:
+    """A result's units at one rho."""
+
+    result: Result
+    voice: Voice
+    fit: Fit
+    answers: pd.DataFrame
+
+    @property
+    def names(self) -> pd.Series:
+        return names_of(self.result)
+
+    def readable(self, answers: pd.DataFrame) -> pd.DataFrame:
+        return tables.unit_table(self.fit, answers, self.names.loc[answers.index], self.voice)
+
+
+def units_of(result: Result, voice: Voice) -> Units:
+    choices = workspace().choices
+    fixed = choices.get("fix rho") and not result.fit.method.as_published
+    fit = result.fit.with_rho(choices.get("rho", 0.5) if fixed else None)
+    answers = result.memo.get_or(
+        ("answers", fit.rho), lambda: fit.units().join(fit.verdicts().drop(columns="p_positive"))
+    )
+    return Units(result, voice, fit, answers)
+
+
+def _rho_control(units: Units) -> None:
+    if units.fit.method.as_published:
+        return
+    left, right = st.columns([2, 3], vertical_alignment="center")
+    with left:
+        fixed = kept(st.toggle, "Assume how a unit's two outcomes go together", "fix rho", False, help=RHO_HELP)
+    with right:
+        kept(
+            st.slider,
+            "Rho: from unrelated (0) to in step (1)",
+            "rho",
+            0.5,
+            min_value=0.0,
+            max_value=1.0,
+            step=0.05,
+            disabled=not fixed,
+        )
+    if not fixed:
+        display.aside(
+            "With no assumption, ranges and verdicts hold for any rho from 0 to 1, and units' intervals use 0, "
+            "the widest."
+        )
+
+
+def distribution(units: Units) -> None:
+    fit, voice = units.fit, units.voice
+    up, down, quantiles = units.result.memo.get_or(
+        ("spread", fit.rho), lambda: (fit.share_positive(), fit.share_negative(), fit.quantiles())
+    )
+    display.text(sentences.shares(up, down, voice, fit.rho))
+    display.chart(effect_figures.effect_distribution(units.answers, voice))
+    display.aside(
+        "Best estimates. A unit's own effect is mostly its own luck; rank or target units by the expected effect."
+    )
+    _rho_control(units)
+    reach = voice.factor * float((quantiles.high - quantiles.low).min()) / 2
+    ranges = {
+        f"{level:.0%} are below": [f"{number(voice.factor * low, reach)} to {number(voice.factor * high, reach)}"]
+        for level, low, high in quantiles.itertuples()
+    }
+    st.markdown("**Quantiles of the units' own effects**")
+    display.table(pd.DataFrame(ranges))
+
+
+def unit_by_unit(units: Units) -> None:
+    study, choices, answers = units.fit.study, workspace().choices, units.answers
+    chosen_key = f"unit {id(units.result)}"
+    kind = one(
+        "Intervals (95%) for", "interval kind", list(KINDS), "effect", st.radio, format_func=KINDS.get, horizontal=True
+    )
+
+    def clicked() -> None:
+        for point in st.session_state["unit chart"].selection.points[:1]:
+            choices[chosen_key] = answers.index[int(point["customdata"][0])]
+
+    chart = effect_figures.sorted_intervals(answers, study.arm[study.table_order], kind, units.voice)
+    display.chart(chart, key="unit chart", on_select=clicked, selection_mode="points")
+    detail = st.container()
+    _rho_control(units)
+    search = kept(st.text_input, "Find a unit by its ID or row number", "search", "").strip()
+    found = answers[units.names.str.contains(search, case=False, regex=False).loc[answers.index]] if search else answers
+    shown, table_key = found.head(MOST_ROWS_SHOWN), f"unit table {search}"
+
+    def picked() -> None:
+        for row, _ in st.session_state[table_key].selection.cells[:1]:
+            choices[chosen_key] = shown.index[row]
+
+    display.table(units.readable(shown), key=table_key, on_select=picked, selection_mode="single-cell")
+    display.aside(f"Showing {len(shown):,} of {len(found):,}. Low and high are the ends of 95% intervals.")
+    published = "_as_published" if units.fit.method.as_published else ""
+    downloads.csv(
+        "Download all units (CSV)", f"individual_effects{published}.csv", lambda: units.readable(answers), len(answers)
+    )
+    with detail:
+        chosen = found.index[0] if len(found) == 1 else choices.get(chosen_key)
+        if chosen in answers.index:
+            _one_unit(units, chosen)
+        else:
+            display.aside("Click a point, or a row of the table, to see that unit's posterior and donors.")
+
+
+def _one_unit(units: Units, label: object) -> None:
+    fit, study, voice = units.fit, units.fit.study, units.voice
+    with st.container(border=True):
+        display.text(sentences.one_unit(units.names.loc[label], units.answers.loc[label], voice))
+        donors = worked_out(units.result, ("donors", label), "Finding the donors", lambda _: fit.donors(label))
+        if donors is None:
+            return
+        left, right, unit = *st.columns(2), study.unit_at(label)
+        with left:
+            display.chart(effect_figures.posterior(fit.unit_draws(label), voice, "this unit"))
+        with right:
+            display.chart(
+                effect_figures.donors(
+                    donors, study.y[unit], 1 - study.arm[unit], column_name(study.table, study.roles.outcome)
+                )
+            )
+        rows = [label, *donors.index[:50]]
+        about = {
+            "Unit": units.names.loc[rows],
+            "Share of draws (%)": [np.nan, *(100 * donors.share[:50])],
+            "Distance": [np.nan, *donors.distance[:50]],
+        }
+        facts = study.table.loc[rows, [study.roles.outcome, *study.roles.covariates[:30]]]
+        display.table(pd.DataFrame(about).join(facts, rsuffix=" "), height=220)
+        rest = 1 - donors.share.sum()
+        blend = (
+            f" The other {rest:.0%} of draws come from the arm at large, which steadies a small pool."
+            if rest > 0.005
+            else ""
+        )
+        display.aside(f"This unit, then the most used of its {len(donors):,} donors.{blend}")
+
+
+def by_covariate(units: Units) -> None:
+    fit, voice, study = units.fit, units.voice, units.fit.study
+    taken = (study.roles.outcome, study.roles.treatment, study.arms.column, units.result.id_column)
+    names = [name for name in dict.fromkeys([*study.roles.covariates, *study.table]) if name not in taken]
+    if not names:
+        st.info("The table has no other column to draw effects against.")
+        return
+    left, right = st.columns(2)
+    with left:
+        name = one("Against", "against", names, names[0], format_func=labelled(study.table))
+    values = study.table[name].loc[units.answers.index]
+    if not is_number(values) or not is_scale(values):
+        forest_of(units.result, voice, (commonest_levels(study.table, name),), compliers=False)
+        return
+    with right:
+        kind = one("Points", "point kind", list(KINDS), "expected", st.radio, format_func=KINDS.get, horizontal=True)
+    smooth = worked_out(units.result, ("along", name), "Averaging along the column", lambda _: fit.along(name))
+    if smooth is not None:
+        display.chart(
+            effect_figures.along_covariate(
+                values, units.answers[kind].to_numpy(), smooth, column_name(study.table, name), KINDS[kind], voice
+            )
+        )
+        display.aside(
+            "The line averages effects in bands of the column, with a correction from the data, so it can show a "
+            "pattern that the points' model shrinks."
+        )

@@ -1,0 +1,74 @@
+"""The Subgroups page's views of what the data suggest, as against groups that the user names."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from ice_core.base.errors import InputError
+from ice_core.decisions.discovery import discover
+from ice_core.decisions.drivers import drivers
+from ice_core.decisions.held_out import sequential_cross_fit
+from ice_core.decisions.heterogeneity import Heterogeneity, heterogeneity
+from ice_core.report.figures import decision_figures
+from ice_core.report.text import heterogeneity_text
+from ice_core.report.text.voice import Voice
+from pages.state.workspace import Result
+from pages.widgets import display
+from pages.widgets.groups import show_groups
+from pages.widgets.waiting import worked_out
+
+
+def why_not_offered(result: Result) -> str | None:
+    try:
+        sequential_cross_fit(result.fit.averages)
+    except InputError as error:
+        return display.explain(error)
+    return None
+
+
+def _verdict(result: Result, voice: Voice) -> Heterogeneity | None:
+    if result.fit.first_stage is not None:
+        display.aside(
+            f"This view is about the effect of the instrument, {voice.treatment}, not of the treatment itself."
+        )
+    return worked_out(
+        result, "heterogeneity", "Testing on held-out units", lambda _: heterogeneity(result.fit.averages)
+    )
+
+
+def discovered_groups(result: Result, voice: Voice, answer: DeltaGenerator) -> None:
+    fit, verdict = result.fit, _verdict(result, voice)
+    if verdict is None:
+        return
+    discovery = worked_out(result, "discovery", "Finding groups", lambda _: discover(fit.averages))
+    if discovery is None:
+        return
+    with answer:
+        display.lead(heterogeneity_text.who_benefits(verdict, discovery, voice))
+    if discovery.groups:
+        if not verdict.found:
+            display.text(
+                "These are the most promising groups that a search found. Their differences may well be chance."
+            )
+        show_groups((*heterogeneity_text.named_groups(discovery, voice), discovery.overall), voice, held_out=True)
+    display.aside(heterogeneity_text.discovery_basis(discovery, voice))
+    display.aside(heterogeneity_text.verdict_basis(verdict))
+
+
+def covariates(result: Result, voice: Voice, answer: DeltaGenerator) -> None:
+    table, verdict = result.fit.study.table, _verdict(result, voice)
+    if verdict is None:
+        return
+    found = worked_out(result, "drivers", "Ranking the covariates", lambda _: drivers(result.fit.averages))
+    if found is None:
+        return
+    with answer:
+        display.lead(heterogeneity_text.what_drives(verdict, found, table, voice))
+    if slopes := heterogeneity_text.named_slopes(found, table):
+        display.chart(decision_figures.slopes(slopes, voice))
+        display.aside(heterogeneity_text.slopes_basis(found))
+    left, right = st.columns(2)
+    with left:
+        display.table(heterogeneity_text.ranking_table(found, table))
+        display.aside("Each covariate is judged alone, as a line, a step or a bend. Related ones rank high together.")
+    with right:
+        display.table(heterogeneity_text.slopes_table(slopes, voice))
