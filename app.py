@@ -9,7 +9,6 @@ from pages.state.visitors import read_only
 from pages.views import shell
 
 PAGES = ("Data", "Design", "Effects", "Subgroups", "Checks", "SUTVA", "Targeting", "Share")
-TEACHING = ("Learn", "Simulation lab")
 
 
 def main() -> None:
@@ -20,7 +19,7 @@ def main() -> None:
         path = f"pages/{title.lower().replace(' ', '_')}.py"
         return st.Page(path, title=title, visibility="hidden" if title in hidden else "visible")
 
-    shell.show(st.navigation([page(title) for title in PAGES + TEACHING], expanded=True))
+    shell.show(st.navigation([page(title) for title in PAGES + shell.TEACHING], expanded=True))
 
 
 app = st.App(main, lifespan=shell.lifespan, middleware=[Middleware(AccessMiddleware)])

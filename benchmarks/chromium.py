@@ -15,12 +15,15 @@ def launch(playwright):
 
 
 class Visitor:
-    def __init__(self, browser, address, height=900):
-        self.context = browser.new_context(viewport={"width": 1280, "height": height})
+    def __init__(self, browser, address, height=900, context=None):
+        self.context = context or browser.new_context(viewport={"width": 1280, "height": height})
         self.page, self.address, self.requests = self.context.new_page(), address, []
         self.page.set_default_timeout(PATIENCE)
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.main = self.page.get_by_test_id("stMain")
+
+    def another_tab(self):
+        return Visitor(None, self.address, context=self.context)
 
     def open(self, path=""):
         self.page.goto(f"{self.address}/{path}")

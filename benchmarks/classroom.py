@@ -27,7 +27,7 @@ from ice_core.teaching import LESSONS
 
 PHRASE = "a phrase for the benchmark"
 RESULT_PAGES = ("subgroups", "checks", "sutva", "targeting", "share", "effects")
-QUESTIONS = [analysis.question for example in EXAMPLES for analysis in example.analyses]
+QUESTIONS = [preset.question for example in EXAMPLES for preset in example.presets]
 THOUGHT = (2, 6)  # Seconds between clicks.
 MOST_SECONDS, MOST_GIGABYTES, LARGE_ROWS = 3, 3, 200_000
 Step = tuple[str, Answer]

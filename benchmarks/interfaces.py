@@ -74,8 +74,19 @@ VALUES = {
     "Step": "Winsorise",
 } | dict.fromkeys(DESIGN)
 HIDDEN_LATER = {"Targeting": {"Share to treat": 30, "Cost of treating": 0.5}}  # By the control before them.
-LEFT_ALONE = {"Run", "Next: choose treatment and outcome", "Remove", "Previous", "Next", "Lesson"}
-LEFT_ALONE |= {analysis.question for example in EXAMPLES for analysis in example.analyses}
+LEFT_ALONE = {
+    "Run",
+    "Next: choose treatment and outcome",
+    "Remove",
+    "Undo",
+    "Start afresh",
+    "Forget my work",
+    "Add prior",
+    "Previous",
+    "Next",
+    "Lesson",
+}
+LEFT_ALONE |= {preset.question for example in EXAMPLES for preset in example.presets}
 Seconds = dict[str, float]
 
 
@@ -141,7 +152,7 @@ def warm_start(browser: Browser) -> float:
     visitor, start = Visitor(browser, ""), time.perf_counter()
     with server() as host:
         visitor.page.goto(host.address)
-        visitor.main.get_by_role("button", name=EXAMPLES[-1].analyses[-1].question).wait_for()
+        visitor.main.get_by_role("button", name=EXAMPLES[-1].presets[-1].question).wait_for()
         seconds = time.perf_counter() - start
     visitor.context.close()
     return seconds

@@ -24,6 +24,10 @@ class Server:
     process: subprocess.Popen[bytes]
     log: Path
 
+    @property
+    def port(self) -> int:
+        return int(self.address.rpartition(":")[2])
+
     def peak_gigabytes(self) -> float:
         """The most memory that it has held. Linux only."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -38,10 +42,11 @@ class Server:
 
 
 @contextmanager
-def server(*arguments: str, **variables: str) -> Iterator[Server]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+def server(*arguments: str, port: int = 0, **variables: str) -> Iterator[Server]:
+    if not port:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
     command, address = [*COMMAND, *arguments, "--port", str(port), "--no-browser"], f"http://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory() as folder, (path := Path(folder, "log")).open("w") as log:
         process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT | variables, stdout=log, stderr=log)

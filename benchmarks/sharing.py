@@ -7,7 +7,6 @@ from pathlib import Path
 import ice_core as ice
 from benchmarks.measuring import fit_with_units, timed
 from benchmarks.page import Row, options, publish
-from ice_core.report.saving import save
 from ice_core.simulation.catalogue import simulate
 
 MOST_SECONDS = {5_000: 3, 1_000_000: 30}
@@ -20,7 +19,7 @@ def measure(rows: int) -> tuple[Row, float]:
     briefing, _ = timed(lambda: ice.brief(fit))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "study.ice"
-        saving, _ = timed(lambda: save(fit, path))
+        saving, _ = timed(lambda: fit.save(path))
         loading, again = timed(lambda: ice.load(path))
         megabytes = path.stat().st_size / 2**20
     assert again.units().equals(units)

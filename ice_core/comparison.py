@@ -30,7 +30,7 @@ def compare(
     table, roles, method = fit.study.table, fit.study.roles, replace(fit.method, priors=())
     arms = [roles.treated]
     levels = categories(column(table, roles.treatment))[1]
-    if not roles.dose and roles.instrument is None and 2 < len(levels) <= MOST_ARMS:
+    if fit.design.offers("other arms") and 2 < len(levels) <= MOST_ARMS:
         control = fit.study.values(roles.treatment)[fit.study.w == 0]
         roles = replace(roles, control=tuple(categories(control)[1]))
         arms = [(level,) for level in levels if level not in roles.control]
@@ -47,7 +47,7 @@ def compare(
 
 def _row(fit: Fit) -> Row:
     study, effect = fit.study, fit.average()
-    base = study.estimated if study.arms.amount else study.w == 0
+    base = study.donors[0]
     regression, error = regression_estimate(study)
     return {
         "outcome": study.roles.outcome,
@@ -80,8 +80,8 @@ def _allow_for_many(rows: pd.DataFrame) -> pd.DataFrame:
 def regression_estimate(study: Study) -> tuple[float, float]:
     """Weighted least squares with fixed effects for strata or panel units, and a cluster-robust standard error."""
     roles, root = study.roles, np.sqrt(study.weight)
-    absorbed = study.groups(*(name for name in (roles.strata, roles.unit) if name is not None))
-    periods = study.groups(roles.time) if roles.is_panel else np.zeros(len(study), int)
+    absorbed = study.groups(roles.strata, roles.unit)
+    periods = study.groups(roles.time)
     data = np.column_stack([study.y, study.w, study.x, periods[:, None] == np.arange(1, periods.max() + 1)])
     for values in data.T:
         values -= (np.bincount(absorbed, study.weight * values) / np.bincount(absorbed, study.weight))[absorbed]
@@ -92,6 +92,6 @@ def regression_estimate(study: Study) -> tuple[float, float]:
         return np.nan, np.nan
     slope = w @ y / (w @ w)
     scores = np.bincount(study.cluster, w * (y - slope * w))
-    used = rank + 2 + (0 if roles.is_panel else absorbed.max())
+    used = rank + 2 + study.groups(roles.strata).max()  # Effects that are nested in the clusters cost no freedom.
     small_sample = len(scores) / (len(scores) - 1) * (len(y) - 1) / max(len(y) - used, 1)
     return float(slope), float(np.sqrt(small_sample * (scores @ scores)) / (w @ w))

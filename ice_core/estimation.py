@@ -4,21 +4,17 @@ import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from ice_core.base.errors import InputError, StudyWarning
+from ice_core.base.errors import StudyWarning
 from ice_core.base.work import Progress, Work, one_blas_thread
-from ice_core.data.arms import read_treatment
-from ice_core.data.building import build_study
-from ice_core.data.study import Study, require_workable_scale
 from ice_core.data.suspicions import warnings_for
+from ice_core.designs import design_for
+from ice_core.designs.two_arms import within_support
 from ice_core.effects.averages import Averages
 from ice_core.fit import Fit
 from ice_core.matching.matcher import matchable
 from ice_core.matching.usage import weighted_by_balance
-from ice_core.sampler.adjustment import within_support
-from ice_core.sampler.posterior import sample_posterior
 from ice_core.settings import Adjustment, Matching, Method, Roles, UnitPrior, checked_rho, names, several
 
 Names = Hashable | Sequence[Hashable] | None
@@ -73,7 +69,8 @@ def estimate(
 def run(table: pd.DataFrame, roles: Roles, method: Method, work: Work) -> Fit:
     work = replace(work, seed=method.seed)
     work.stage(0, 0.03, "Checking the data")
-    study = matchable(build_study(table, roles, method, work.rng("order")), method.matching, work)
+    design = design_for(roles)
+    study = matchable(design.study(table, roles, method, work.rng("order")), method.matching, work)
     if method.supported_only:
         study = matchable(
             within_support(study, work.stage(0.01, 0.02, "Finding the comparable units")), method.matching, work
@@ -82,17 +79,8 @@ def run(table: pd.DataFrame, roles: Roles, method: Method, work: Work) -> Fit:
         weighted = weighted_by_balance(study, method.matching, work.stage(0.02, 0.03, "Weighing the matching methods"))
         method = replace(method, matching=weighted, weigh_by_balance=False)
     studies = [(study, method)]
-    if roles.instrument is not None:
-        studies.append((_first_stage(study), replace(method, priors=())))
+    if (second := design.first_stage(study)) is not None:
+        studies.append((second, replace(method, priors=())))
     stages = work.stage(0.03, 1, "Fitting the models").split(studies)
-    main, *first_stage = (Averages(sample_posterior(*one, stage)) for one, stage in stages)
-    return Fit(main, checked_rho(None, method), *first_stage)
-
-
-def _first_stage(study: Study) -> Study:
-    """The same units with the treatment as the outcome."""
-    first_stage = read_treatment(study.table, study.roles)[0][study.rows]
-    if np.ptp(first_stage) == 0:
-        raise InputError(f"'{study.roles.treatment}' is the same for every usable row, so the instrument moves nobody.")
-    require_workable_scale(study.roles.treatment, first_stage)
-    return replace(study, y=first_stage)
+    main, *first = (Averages.sampled(*one, stage) for one, stage in stages)
+    return Fit(main, checked_rho(None, method), next(iter(first), None))

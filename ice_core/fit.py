@@ -1,17 +1,22 @@
-"""A finished analysis. Its methods are thin: the logic lives in `effects` and `checks`."""
+"""A fit and its answers. The methods are thin: the logic lives in `effects`, `checks` and `decisions`."""
 
+import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ice_core.analysis import Analysis, Fingerprint, Source
 from ice_core.base.arrays import Bools, Floats
-from ice_core.base.errors import InputError
-from ice_core.base.work import one_blas_thread
+from ice_core.base.errors import InputError, StudyWarning
+from ice_core.base.files import replacing
+from ice_core.base.release import release
+from ice_core.base.work import Work, one_blas_thread
 from ice_core.checks.neighbours import find_neighbours
 from ice_core.checks.spillover import Spillover, check_spillover
 from ice_core.checks.suite import Checks
@@ -22,6 +27,7 @@ from ice_core.decisions.discovery import Discovery, discover
 from ice_core.decisions.drivers import Drivers, drivers
 from ice_core.decisions.heterogeneity import Heterogeneity, heterogeneity
 from ice_core.decisions.targeting import Targeting, target
+from ice_core.designs.design import Design, Estimand
 from ice_core.effects import new_units, trends
 from ice_core.effects.averages import Averages
 from ice_core.effects.distribution import Distribution
@@ -30,8 +36,10 @@ from ice_core.effects.groups import Mask, members, refuse_outcome_group
 from ice_core.effects.risks import Risks, risks, with_net_floor
 from ice_core.effects.two_stage import TwoStage
 from ice_core.effects.units import directions, donors_of, expected_effects, own_effects, unit_draws
+from ice_core.sampler.nuisances import Predictor
 from ice_core.sampler.posterior import Posterior
 from ice_core.settings import Method, checked_rho, names
+from ice_core.storage.study_file import PathOrBytes, Saved, read_study, write_study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +49,8 @@ class Fit:
     averages: Averages
     rho: float | None = None  # None stands for anywhere from 0 to 1.
     first_stage: Averages | None = None
+    release: str = field(default_factory=release)  # That worked it out, which differs for an older study file.
+    _predictors: list[Predictor] = field(default_factory=list)
 
     def __repr__(self) -> str:
         study, label = self.study, ", as published" if self.method.as_published else ""
@@ -53,6 +63,15 @@ class Fit:
     @property
     def study(self) -> Study:
         return self.posterior.study
+
+    @property
+    def design(self) -> Design:
+        return self.averages.design
+
+    @property
+    def estimand(self) -> Estimand:
+        """What `headline` estimates."""
+        return self.design.estimands[0]
 
     @property
     def method(self) -> Method:
@@ -69,12 +88,13 @@ class Fit:
 
     def models(self) -> dict[str, float]:
         """The weight that the data gave each family of models for the effect. Empty with no adjustment."""
-        each = [] if self.method.adjustment == "none" else [model.outcome.favoured() for model in self.posterior.models]
-        return pd.DataFrame(each).fillna(0).mean().sort_values(ascending=False).to_dict()
+        return dict(self.posterior.family_weights)
 
     def with_rho(self, rho: float | None) -> "Fit":
         """The same fit with rho fixed, or freed again. Units and their distribution follow; averages stay."""
-        return replace(self, rho=checked_rho(rho, self.method))
+        other = replace(self, rho=checked_rho(rho, self.method))
+        vars(other)["checks"] = self.checks  # None of them depends on rho.
+        return other
 
     def units(self, level: float = 0.95) -> pd.DataFrame:
         """One row a unit: its own effect, and the effect expected for units like it."""
@@ -164,7 +184,7 @@ class Fit:
 
     def two_stage(self) -> TwoStage:
         if self.first_stage is None:
-            raise InputError("Compliers are defined by an instrument. Pass instrument= to estimate().")
+            raise InputError(self.design.why_not("two stages"))
         return TwoStage(self.first_stage, self.averages)
 
     @one_blas_thread()
@@ -172,13 +192,27 @@ class Fit:
         """The effect among compliers, per unit of treatment."""
         return self.two_stage().compliers(self._group(group), level, monotone=monotone)
 
-    def headline(self) -> Estimate:
-        """The one figure that sums the study up: the average, or with an instrument the compliers'."""
-        return self.average() if self.first_stage is None else self.compliers()
+    def headline(self, group: Mask | None = None) -> Estimate:
+        """The one figure that sums the study, or a group, up: the average, or with an instrument the compliers'."""
+        return self.estimate(self.estimand, group)
 
-    def predict(self, table: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
-        """Expected effects for new units, and whether the study has units like each."""
-        return new_units.predict(self.posterior, table, level)
+    @one_blas_thread()
+    def estimate(self, estimand: Estimand, group: Mask | None = None) -> Estimate:
+        units = self._group(group) & estimand.units(self.study)
+        if estimand.effect == "ratio":
+            return self.two_stage().compliers(units, 0.95, monotone=True)
+        averages = self.two_stage().first if estimand.effect == "first stage" else self.averages
+        return Estimate.of(*averages.draws(units), 0.95)
+
+    @one_blas_thread()
+    def predict(self, table: pd.DataFrame, level: float = 0.95, *, work: Work | None = None) -> pd.DataFrame:
+        """Expected effects for new units, and whether the study has units like each. A reopened study refits first."""
+        if not self._predictors:
+            self._predictors[:] = new_units.predictors_of(self.averages, work or self.posterior.work)
+        if self.release != release():
+            message = f"The study was saved by {self.release}. These predictions come from a refit by {release()}."
+            warnings.warn(message, StudyWarning, stacklevel=3)
+        return new_units.predict(self.posterior, self._predictors, table, level)
 
     @one_blas_thread()
     def versions(self, column: Hashable | Sequence[Hashable]) -> Versions:
@@ -216,12 +250,31 @@ class Fit:
         """Whom to treat. docs/targeting.md lists the choices."""
         return target(self.averages, **choices)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a study file, which holds the whole table."""
-        from ice_core.report.saving import save  # The file format builds fits, so it imports this module.
+    @property
+    def stages(self) -> list[Averages]:
+        return [stage for stage in (self.averages, self.first_stage) if stage is not None]
 
-        save(self, path)
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a study file, which holds the whole table. An earlier file stays until the new one is whole."""
+        source, rho = (
+            Source(fingerprint=Fingerprint.of(self.study.table)),
+            None if self.method.as_published else self.rho,
+        )
+        analysis = Analysis(source, roles=self.study.roles, method=self.method).with_question(rho=rho)
+        with replacing(Path(path)) as file:
+            write_study(Saved(analysis, self.stages, self.release), file)
+
+    @classmethod
+    def reopened(cls, saved: Saved) -> "Fit":
+        main, *first = saved.stages
+        rho = checked_rho(saved.analysis.question.rho, main.posterior.method)
+        return cls(main, rho, next(iter(first), None), saved.release)
 
     @cached_property
     def checks(self) -> Checks:
         return Checks(self.averages)
+
+
+def load(source: PathOrBytes) -> Fit:
+    """The fit in a study file, given its path or its bytes."""
+    return Fit.reopened(read_study(source))

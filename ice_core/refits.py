@@ -7,25 +7,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from ice_core.base.arrays import Bools, Floats, Ints
+from ice_core.base.arrays import Bools, Ints
 from ice_core.base.errors import InputError
 from ice_core.base.work import Work, one_blas_thread
-from ice_core.data.building import build_study
-from ice_core.data.panels import event_time, periods
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Estimate, Finding
 from ice_core.estimation import run
 from ice_core.fit import Fit
-from ice_core.matching.matcher import PROCEDURES
-from ice_core.sampler.posterior import sample_posterior
-from ice_core.settings import Adjustment, Matching, Method
+from ice_core.matching.matcher import PROCEDURES, procedure_of
+from ice_core.settings import Adjustment, Matching
 
 THIS = "This analysis"
 SHUFFLES = 20
 MOST_SHUFFLED_UNITS = 4000
 MOST_COMPARED_UNITS = 50_000
-MOST_MAHALANOBIS_UNITS = 10_000  # Past this it alone would take most of the time.
 
 
 @dataclass(frozen=True)
@@ -50,45 +46,17 @@ def shuffled_treatment(fit: Fit, work: Work | None = None) -> Refits:
     for number, stage in work.split(range(1, SHUFFLES + 1)):
         method = replace(fit.method, priors=(), draws=200, seed=fit.method.seed + number)
         try:
-            fake = _shuffled(study, method, work.rng("shuffle", number))
+            fake = fit.design.shuffled(study, method, work.rng("shuffle", number))
         except InputError as error:
             skipped[f"Shuffle {number}"] = str(error)
             continue
-        averages = Averages(sample_posterior(fake, method, replace(stage, seed=method.seed)))
+        averages = Averages.sampled(fake, method, replace(stage, seed=method.seed))
         estimates[f"Shuffle {number}"] = Estimate.of(*averages.draws(fake.estimated), 0.95)
     clear = sum(abs(estimate.sign) for estimate in estimates.values())
     too_many = clear > 0 and bdtrc(clear - 1, len(estimates), 0.05) < 0.02
     return Refits(
         LOOK_CLOSER if too_many else FINE if len(estimates) > SHUFFLES / 2 else CANNOT_JUDGE, estimates, skipped
     )
-
-
-def _shuffled(study: Study, method: Method, rng: np.random.Generator) -> Study:
-    if study.roles.is_panel:
-        return _shuffled_start(study, method, rng)
-    cluster, stratum = (
-        study.cluster,
-        study.groups(*(name for name in (study.roles.strata, *study.roles.exact) if name is not None)),
-    )
-    first = np.unique(cluster, return_index=True)[1]
-    if (study.w == study.w[first][cluster]).all():
-        return replace(study, w=_within(study.w[first], stratum[first], rng)[cluster])
-    return replace(study, w=_within(study.w, stratum * len(first) + cluster, rng))
-
-
-def _within(values: Floats, group: Ints, rng: np.random.Generator) -> Floats:
-    shuffled = np.empty_like(values)
-    shuffled[np.argsort(group, kind="stable")] = values[np.lexsort((rng.random(len(group)), group))]
-    return shuffled
-
-
-def _shuffled_start(study: Study, method: Method, rng: np.random.Generator) -> Study:
-    """Deal the start dates out again, among the rows that were really untreated."""
-    unit, period = study.groups(study.roles.unit), periods(study)
-    start = (period - event_time(study))[np.unique(unit, return_index=True)[1]]
-    table = study.table.iloc[study.rows[study.w == 0]]
-    table[study.roles.treatment] = (period >= rng.permutation(start)[unit])[study.w == 0]
-    return build_study(table, replace(study.roles, treated=(), control=()), method, rng)
 
 
 def placebo_outcome(fit: Fit, name: Hashable, work: Work | None = None) -> Fit:
@@ -134,8 +102,8 @@ def robustness(fit: Fit, work: Work | None = None) -> Robustness:
     found, fits = Robustness(FINE, {}, {}, {}, len(rows) if sampled else None), {} if sampled else {mine: fit}
     for name, stage in (work or fit.posterior.work).split(list(methods)):
         method = methods[name]
-        if method.matching[0].method == "mahalanobis" and name != THIS and len(rows) > MOST_MAHALANOBIS_UNITS:
-            found.skipped[name] = f"It is tried on up to {MOST_MAHALANOBIS_UNITS:,} rows."
+        if name != THIS and len(rows) > (most := procedure_of(method.matching[0]).most_quick_units):
+            found.skipped[name] = f"It is tried on up to {most:,} rows."
             continue
         try:
             other = fits.get(method) or run(table, study.roles, method, stage)

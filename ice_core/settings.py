@@ -1,4 +1,4 @@
-"""The analyst's choices, as small frozen objects that can be compared, cached and saved."""
+"""The roles and the method, as small frozen values. Downloaded scripts import them from here."""
 
 import math
 import re
@@ -104,10 +104,10 @@ class UnitPrior:
 
 @dataclass(frozen=True)
 class Roles:
-    """What each column is."""
+    """What each column is. The treatment and the outcome are None only in a draft."""
 
-    treatment: Hashable
-    outcome: Hashable
+    treatment: Hashable | None = None
+    outcome: Hashable | None = None
     covariates: tuple[Hashable, ...] = ()
     treated: tuple[Hashable, ...] = ()
     control: tuple[Hashable, ...] = ()
@@ -121,13 +121,9 @@ class Roles:
     time: Hashable | None = None
 
     @property
-    def is_panel(self) -> bool:
-        return self.unit is not None
-
-    @property
-    def is_dose(self) -> bool:
-        """Whether the sampler's own treatment is an amount. With an instrument, that is the instrument."""
-        return self.dose and self.instrument is None
+    def assigned(self) -> Hashable:
+        """The column that was, or is taken to be, assigned at random."""
+        return self.treatment if self.instrument is None else self.instrument
 
     @property
     def clustered_by(self) -> Hashable | None:
@@ -148,7 +144,7 @@ class Method:
     weigh_by_balance: bool = False  # Let each matching's prior weight follow the balance that it achieves.
 
     def __post_init__(self) -> None:
-        known = bool(self.matching) and all(isinstance(matching, Matching) for matching in self.matching)
+        known = all(isinstance(matching, Matching) for matching in self.matching)
         _require(known, "matching takes a method's name, a Matching, or a list of these.")
         _require(all(isinstance(prior, UnitPrior) for prior in self.priors), "priors takes a list of UnitPrior.")
         kinds = get_args(Adjustment)

@@ -15,20 +15,17 @@ if found is None:
     st.stop()
 
 display.lead(summary(found))
-if result.fit.first_stage is not None:
-    display.aside(
-        "These checks are of the instrument's effect on the outcome. "
-        "Monotonicity and exclusion are on the Effects page."
-    )
-for verdict in found:
-    title = f"{refit_views.badge(verdict.finding)} **{verdict.title}.** {display.literal(verdict.found)}"
-    details = st.expander(title, key=f"check {verdict.title}", on_change="rerun")
+if note := result.fit.design.wording.checks:
+    display.aside(note)
+for assessment in found:
+    title = f"{refit_views.badge(assessment.finding)} **{assessment.title}.** {display.literal(assessment.found)}"
+    details = st.expander(title, key=f"check {assessment.title}", on_change="rerun")
     if details.open:
         with details:
             st.markdown(
-                f"**Tested:** {display.literal(verdict.tested)} **What to do:** {display.literal(verdict.advice)}"
+                f"**Tested:** {display.literal(assessment.tested)} **What to do:** {display.literal(assessment.advice)}"
             )
-            check_views.VIEWS[verdict.title](result, voice)
+            check_views.VIEWS[assessment.title](result, voice)
 
 st.markdown("#### Checks that run the analysis again", anchors=False)
 refit_views.VIEWS[view("refit view", list(refit_views.VIEWS))](result, voice)

@@ -1,42 +1,49 @@
 """Say what each column is, choose the method, and run."""
 
-from dataclasses import replace
-
 import streamlit as st
 
+from ice_core.report import folder
+from ice_core.storage.recipe import as_recipe
 from pages.state.visitors import workspace
-from pages.state.workspace import Request
+from pages.views.design.editing import as_shown, note_shown
+from pages.views.design.matching_form import matching_form
 from pages.views.design.method_form import method_form
-from pages.views.design.roles_form import roles_form, settled
+from pages.views.design.roles_form import is_complete, roles_form, settled
+from pages.widgets.controls import guarded
 from pages.widgets.display import aside, literal
-from pages.widgets.waiting import start_run
+from pages.widgets.downloads import offer
+from pages.widgets.runs import start_run
 
 st.title("Design", anchor=False)
-space = workspace()
-if space.data is None:
+space, pressed = workspace(), st.session_state.pop("run pressed", False)
+if (draft := space.draft) is None:
     st.info("There are no data yet. Load a study or try an example.")
     st.page_link("pages/data.py", label="Go to Data →")
     st.stop()
 
-refused_before, request = space.request, None
-roles = roles_form(space.data)
-method, exact = method_form(space.data, roles)
-if roles is not None:
-    request = Request(space.data.key, replace(roles, exact=exact), method)
-space.request = request
-if request != refused_before:
-    space.failure = None
-if (
-    (result := space.result) is not None
-    and request is not None
-    and result.request.roles.outcome == request.roles.outcome
-):
-    result.higher_is_better, result.id_column = space.higher_is_better, space.choices.get("id")
-
-ready = roles is not None and settled(space.data, roles)
-if space.failure:
-    st.error(literal(space.failure))
-if st.button("Run", type="primary", disabled=not ready or space.running is not None, width=160) and request:
-    start_run(request)
+analysis = draft.analysis
+note_shown()
+roles_form(draft)
+matching_form(draft)
+method_form(draft)
+with st.container():
+    complete = is_complete(draft)
+    ready = complete and settled(draft)
+    if space.failure:
+        st.error(literal(space.failure))
+with st.container(horizontal=True):
+    press = as_shown(lambda _: st.session_state.update({"run pressed": True}))
+    st.button(
+        "Run",
+        type="primary",
+        disabled=not ready or space.running is not None,
+        width=160,
+        on_click=guarded,
+        args=(press, None),
+    )
+    offer("Download the recipe", folder.RECIPE, lambda _: as_recipe(analysis))
 if not ready:
-    aside("Choose the treatment, its arms and the outcome." if roles is None else "Answer the question above to run.")
+    aside("Answer the question above to run." if complete else "Choose the treatment, its arms and the outcome.")
+elif pressed:
+    space.notice = None
+    start_run()

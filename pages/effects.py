@@ -8,50 +8,48 @@ from pages.views.effects import design_views, truth_view, unit_views
 from pages.widgets import display
 from pages.widgets.controls import view
 from pages.widgets.results import current
+from pages.widgets.units import Units, units_of
 from pages.widgets.waiting import worked_out
 
-result, voice = current("Effects")
-fit, roles = result.fit, result.fit.study.roles
-summary = worked_out(
-    result, ("summary", voice), "Averaging", lambda _: (sentences.headline(fit, voice), main_averages(fit, voice))
-)
-if summary is None:
-    st.stop()
 
-headline, averages = summary
-units = unit_views.units_of(result, voice)
-display.lead(
-    f"{headline} {sentences.individuals(units.answers, voice, units.fit.rho) if fit.first_stage is None else ''}"
-)
-for (title, value, interval), cell in zip(averages, st.columns(max(len(averages), 3)), strict=False):
-    with cell.container(border=True, gap=None):
-        st.metric(title, value)
-        display.aside(f"95% interval: {interval}")
-if fit.outcome_type == "binary" and not roles.is_dose and fit.first_stage is None:
-    display.text(sentences.risk_summary(result.memo.get_or("risks", fit.risks), voice))
-if warning := sentences.support(units.answers, voice):
-    st.warning(display.literal(warning))
-display.aside(
-    f"{sentences.assumption(fit)} {sentences.who_was_analysed(fit)} {sentences.matching(fit)} {sentences.models(fit)}"
-)
+def answer(units: Units, headline: str, averages: list[tuple[str, str, str]]) -> None:
+    fit, voice = units.fit, units.voice
+    singled_out = "" if fit.design.wording.unit_effects else sentences.individuals(units.answers, voice, fit.rho)
+    display.lead(f"{headline} {singled_out}")
+    for (title, value, interval), cell in zip(averages, st.columns(max(len(averages), 3)), strict=False):
+        with cell.container(border=True, gap=None):
+            st.metric(title, value)
+            display.aside(f"95% interval: {interval}")
+    if sentences.speaks_of_risks(fit):
+        display.text(sentences.risk_summary(units.result.memo.get_or("risks", fit.risks), voice))
+    if warning := sentences.support(units.answers, voice):
+        st.warning(display.literal(warning))
+    about = (sentences.assumption, sentences.who_was_analysed, sentences.matching, sentences.models)
+    display.aside(" ".join(sentence(fit) for sentence in about))
+
+
+result, voice = current("Effects")
+fit, design, units = result.fit, result.fit.design, units_of(result, voice)
+with st.container():
+    key = "summary", voice
+    if summary := worked_out(
+        result, key, "Averaging", lambda _: (sentences.headline(fit, voice), main_averages(fit, voice))
+    ):
+        answer(units, *summary)
 
 views = {
-    "Against the truth": None if truth_view.truth_of(result) is None else truth_view.against_truth,
-    "Two stages": design_views.two_stages if fit.first_stage else None,
-    "Dose and response": design_views.dose_response if roles.is_dose else None,
-    "Over time": design_views.over_time if roles.is_panel else None,
+    "Against the truth": truth_view.truth_of(result) is not None and truth_view.against_truth,
+    "Two stages": design.offers("two stages") and design_views.two_stages,
+    "Dose and response": design.offers("dose response") and design_views.dose_response,
+    "Over time": design.offers("event study") and design_views.over_time,
     "Distribution": unit_views.distribution,
     "Unit by unit": unit_views.unit_by_unit,
     "By covariate": unit_views.by_covariate,
     "Arms and outcomes": design_views.arms_and_outcomes,
-    "New units": None if roles.is_panel else design_views.new_units,
+    "New units": design.offers("new units") and design_views.new_units,
 }
-offered = {title: show for title, show in views.items() if show}
+offered = {title: show for title, show in views.items() if callable(show)}
 chosen = view(f"effects view {next(iter(offered))}", list(offered))
-if fit.first_stage and chosen != "Two stages":
-    st.info(
-        display.literal(
-            f"This view shows the effect of the instrument, {voice.treatment}, not of the treatment itself."
-        )
-    )
+if design.wording.unit_effects and chosen != "Two stages":
+    st.info(display.literal(voice.fill(design.wording.unit_effects)))
 offered[chosen](units)

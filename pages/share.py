@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from ice_core.base.work import Work
-from ice_core.report import folder, saving
+from ice_core.report import folder
 from ice_core.report.context import Context
 from ice_core.report.documents import exports
 from ice_core.report.documents.spreadsheets import as_excel
@@ -15,12 +15,15 @@ from ice_core.report.figures.theme import CONFIG
 from ice_core.report.script import script
 from ice_core.report.text import methods
 from ice_core.report.text.groups import GroupAverage, all_groups
-from pages.views.effects.unit_views import Units, units_of
+from ice_core.server.hosting import HOSTING
+from ice_core.storage.recipe import as_recipe
+from pages.state.values import KeptResult
 from pages.views.share import brief_view
 from pages.widgets import display
 from pages.widgets.controls import one
-from pages.widgets.downloads import QUICK_ROWS, csv, offer
+from pages.widgets.downloads import csv, offer
 from pages.widgets.results import current
+from pages.widgets.units import Units, units_of
 from pages.widgets.waiting import worked_out
 
 QUICK_WORKBOOK_ROWS = 5000  # The units' draws take about as long.
@@ -43,15 +46,17 @@ def table_buttons(units: Units, groups: dict[str, GroupAverage], id_column: Hash
     display.aside("All but the averages have a row for each individual: keep them as safe as the data.")
 
 
-def study_buttons(units: Units, context: Context) -> None:
-    large = len(units.fit.study.table) > QUICK_ROWS
+def study_buttons(result: KeptResult) -> None:
+    large = len(result.fit.study.table) > QUICK_WORKBOOK_ROWS
     st.markdown("**The whole study**")
     with st.container(horizontal=True):
-        offer("Study file", folder.STUDY, lambda _: saving.as_bytes(units.fit, context), slow=large)
-        offer("Python script", folder.SCRIPT, lambda _: script(units.fit, context))
+        offer("Study file", folder.STUDY, partial(result.study_file, HOSTING.visitor_bytes), slow=large)
+        offer("Recipe", folder.RECIPE, lambda _: as_recipe(result.analysis))
+        offer("Python script", folder.SCRIPT, lambda _: script(result.fit, Context.of(result.analysis)))
     st.markdown("The study file **contains all your data**, with the preparation, settings, subgroups and results.")
     st.caption(
-        "Upload it on the Data page to go on, or show it read-only with `ice-explorer open study.ice`. "
+        "Upload it on the Data page to go on, or show it read-only with `ice-explorer open study.ice`. The recipe "
+        "holds your choices and no rows: upload it with next month's data, or give it to `ice-explorer run --recipe`. "
         "The script repeats the analysis from your data file, with the same numbers."
     )
 
@@ -74,17 +79,20 @@ def chart_view(units: Units, groups: dict[str, GroupAverage]) -> None:
 result, voice = current("Share")
 units = units_of(result, voice)
 with st.container(border=True):
-    context = brief_view(units)
+    brief_view(result)
 with st.expander("A paragraph for your methods section"):
     st.code(methods.paragraph(units.fit, voice), language=None, wrap_lines=True)
 groups = worked_out(
-    result, ("shared", context.subgroups), "Averaging", lambda _: all_groups(result.fit, context.subgroups)
+    result,
+    ("shared", result.question.subgroups),
+    "Averaging",
+    lambda _: all_groups(result.fit, result.question.subgroups),
 )
 left, right = st.columns(2, border=True)
 with right:
-    study_buttons(units, context)
+    study_buttons(result)
 if groups is not None:
     with left:
-        table_buttons(units, groups, context.id_column)
+        table_buttons(units, groups, result.id_column)
     with st.container(border=True):
         chart_view(units, groups)

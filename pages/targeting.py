@@ -4,39 +4,42 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from ice_core.decisions.targeting import target
 from ice_core.report.text import sentences, targeting_text
 from pages.views import targeting
-from pages.views.subgroups.discovery_views import why_not_offered
 from pages.widgets import display
-from pages.widgets.controls import view
-from pages.widgets.results import current
+from pages.widgets.controls import kept_upload, view
+from pages.widgets.results import current, in_brief, why_no_decisions
 from pages.widgets.waiting import worked_out
 
 result, voice = current("Targeting")
-fit, answer = result.fit, st.container()
-if (reason := why_not_offered(result)) is not None:
+fit, stakes, answer = result.fit, result.question.stakes, st.container()
+if (reason := why_no_decisions(result)) is not None:
     st.info(display.literal(reason))
     st.page_link("pages/design.py", label="Go to Design →")
     st.stop()
-if (higher_is_better := targeting.direction(result, voice)) is None:
-    st.stop()
+with st.container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute"):
+    targeting.direction(result, voice)
+    if stakes.higher_is_better is None:
+        st.stop()
+    in_brief("Put whom to treat in the brief", result, "target")
+targeting.stakes_form(result)
 
-stakes = targeting.stakes_form(result, voice, higher_is_better)
-found = worked_out(result, stakes, "Testing on held-out units", lambda _: target(fit.averages, **asdict(stakes)))
+views = {"The gain": targeting.gain, "A simple rule": targeting.rule, "Ranked list": targeting.study_list}
+chosen, upload = view("targeting view", [*views, "Rank a new table"]), None
+if chosen not in views:
+    upload = kept_upload("Upload units to rank, with the covariates in use", "units to rank", result.data)
+if stakes.budget is not None and stakes.cost_column is None and not stakes.cost:
+    st.info("To spend a budget, give the cost of treating one unit, or choose a column of costs.")
+    st.stop()
+found = worked_out(result, stakes, "Testing on held-out units", lambda _: fit.target(**asdict(stakes)))
 if found is None:
     st.stop()
-result.stakes = stakes
 with answer:
     display.lead(targeting_text.whom_to_treat(found, voice))
-    if given := targeting_text.what_is_given(voice, dose=fit.study.arms.amount, instrument=fit.first_stage is not None):
-        display.text(given)
-
-views = {
-    "The gain": targeting.gain,
-    "A simple rule": targeting.rule,
-    "Ranked list": targeting.study_list,
-    "Rank a new table": targeting.new_list,
-}
-views[view("targeting view", list(views))](result, found, voice)
+    if given := fit.design.wording.targeting:
+        display.text(voice.fill(given))
+if chosen in views:
+    views[chosen](result, found, voice)
+else:
+    targeting.new_list(result, found, voice, upload)
 display.aside(sentences.assumption(fit))

@@ -1,10 +1,16 @@
 """Everything that the core raises or warns on purpose."""
 
+import re
 from collections.abc import Mapping
 
 
 class InputError(ValueError):
     """A refusal. The message names the column or file, the cause and what to do."""
+
+    @property
+    def plain(self) -> str:
+        """The message without its hints for programmers."""
+        return re.sub(r" \([a-z_]+=[^()]*\)", "", str(self))
 
 
 class Question(InputError):
@@ -18,6 +24,10 @@ class Question(InputError):
         shown = " or ".join(f"{keyword}={value!r}" for value in list(choices.values())[:6])
         super().__init__(f"{prompt} Pass {shown}.")
         self.prompt, self.keyword, self.choices = prompt, keyword, dict(choices)
+
+    @property
+    def plain(self) -> str:
+        return self.prompt
 
 
 class Busy(InputError):

@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from ice_core.base.errors import InputError
 
+MEGABYTE = 2**20
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ice_core.base.arrays import Floats
-from ice_core.data.arms import OTHER_ARM
 from ice_core.data.building import read_outcome
-from ice_core.data.columns import categories, column, numbers
-from ice_core.data.study import Study
+from ice_core.data.columns import categories, column
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Estimate, Finding, Range
 
@@ -31,7 +29,7 @@ class Attrition:
 
 def check_attrition(averages: Averages) -> Attrition:
     study = averages.study
-    arms = assigned_arms(study)
+    arms = study.arms.assigned(study.table, study.rows, study.w)
     rows = np.flatnonzero(arms >= 0)
     arm, lost = arms[rows].astype(int), np.isnan(read_outcome(study.table, study.roles.outcome))[rows]
     assigned, gone = np.bincount(arm, minlength=2), np.bincount(arm, lost, 2).astype(int)
@@ -39,24 +37,8 @@ def check_attrition(averages: Averages) -> Attrition:
     cluster = np.arange(len(rows)) if name is None else categories(column(study.table, name))[0][rows] + 1
     error = np.sqrt(np.sum(np.bincount(cluster, (2 * arm - 1) * (lost - lost.mean()) / assigned[arm]) ** 2))
     finding = LOOK_CLOSER if abs(rates[1] - rates[0]) > CLEAR * error else CANNOT_JUDGE if lost.mean() > HEAVY else FINE
-    ranges = (
-        (None, None) if not lost.any() or study.arms.amount or study.roles.is_panel else _lee_bounds(averages, rates)
-    )
+    ranges = _lee_bounds(averages, rates) if lost.any() and averages.design.offers("Lee bounds") else (None, None)
     return Attrition(finding, tuple(gone.tolist()), tuple(assigned.tolist()), *ranges)
-
-
-def assigned_arms(study: Study) -> Floats:
-    """The arm of every row of the table, whether or not it has an outcome; below 0 for neither."""
-    values = column(study.table, study.arms.column)
-    if study.arms.amount:
-        dose = numbers(values)
-        return np.where(
-            np.isnan(dose), OTHER_ARM, dose > min(np.median(study.w), study.w[study.w < study.w.max()].max())
-        )
-    codes, levels = categories(values)
-    arm = np.full(len(levels) + 1, OTHER_ARM)
-    arm[codes[study.rows]] = study.w
-    return arm[codes]
 
 
 def _lee_bounds(averages: Averages, rates: Floats) -> tuple[Range, Range]:

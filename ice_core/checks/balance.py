@@ -35,20 +35,17 @@ def check_balance(averages: Averages, usage: Usage, signed: Floats) -> Balance:
     means = [side @ study.x for side in sides]
     spread = np.sqrt(np.mean([side @ study.x**2 - mean**2 for side, mean in zip(sides, means, strict=True)], axis=0))
     spread = np.maximum(spread, 1e-6)
-    centred = study.weight * (study.w - np.average(study.w, weights=study.weight))
-    weights = {
-        "before": centred / (centred @ study.w) * 2 * study.w.std() if study.arms.amount else sides[1] - sides[0]
-    }
-    if not study.arms.amount:
+    weights, judged = {"before": study.arms.contrast(study.w, study.weight)}, averages.design.offers("balance")
+    if averages.design.offers("matched balance"):
         weights["matched"] = matched_weights(study, usage)
-    if adjusted and not study.roles.is_panel:
+    if adjusted and judged:
         weights["weighted"] = signed
     gaps = {name: weight @ study.x / spread for name, weight in weights.items()}
     raw = {name: study.encoder.decode(mean) for name, mean in zip(("control", "treated"), means, strict=True)}
     table, relied_on = pd.DataFrame(raw | gaps, index=study.encoder.titles(study.table)), list(weights)[-1]
     large = np.flatnonzero(np.abs(gaps[relied_on]) > LIMIT[adjusted]).tolist()
     off = [table.index[j] for j in large if _beyond_chance(averages, weights[relied_on], j)]
-    finding = CANNOT_JUDGE if study.roles.is_panel or table.empty else LOOK_CLOSER if off else FINE
+    finding = CANNOT_JUDGE if not judged or table.empty else LOOK_CLOSER if off else FINE
     distance = study.frame({"distance": usage.distance}).distance.sort_values(ascending=False, kind="stable")
     return Balance(finding, table, relied_on, off, distance)
 

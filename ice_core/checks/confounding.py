@@ -14,10 +14,8 @@ from ice_core.data.columns import column_name
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import CANNOT_JUDGE, LOOK_CLOSER, Estimate, Finding
-from ice_core.effects.risks import risks
+from ice_core.effects.risks import has_risks, risks
 from ice_core.models.linear import invert
-from ice_core.sampler.adjustment import Adjustment
-from ice_core.sampler.outcome_kinds import Binary
 
 MOST_ROWS = 100_000
 
@@ -54,10 +52,10 @@ class Confounding:
 
 
 def check_confounding(averages: Averages) -> Confounding | None:
-    """None for a panel, where the threat is a drift over time and not a trait."""
-    study, model = averages.study, averages.posterior.models[0]
-    if not isinstance(model, Adjustment):
+    """None for a design in which the threat is not a hidden trait."""
+    if not averages.design.offers("confounding"):
         return None
+    study, model = averages.study, averages.cross_fitted[0]
     effect = Estimate.of(*averages.draws(study.estimated), 0.95)
     scale = float(averages.residual.std() / np.std(model.w - model.propensity)) * averages.per_unit
     bare = Confounding(CANNOT_JUDGE, effect, scale, pd.DataFrame(), None)
@@ -95,7 +93,7 @@ def _odds_explained(precision: Floats, own: Ints) -> float:
 
 
 def _e_values(averages: Averages) -> tuple[float, float] | None:
-    if not isinstance(averages.posterior.missing.kind, Binary) or averages.study.arms.amount:
+    if not has_risks(averages):
         return None
     ratio = risks(averages, averages.study.estimated, 0.95).ratio
     ratios = np.maximum([ratio.mean, np.clip(1, ratio.low, ratio.high)], 1e-9)

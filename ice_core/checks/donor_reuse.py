@@ -28,7 +28,7 @@ class DonorReuse:
 
 def check_donor_reuse(averages: Averages, usage: Usage, signed: Floats) -> DonorReuse:
     study, residual = averages.study, averages.residual
-    arms = study.donors[: 1 if study.arms.amount or study.roles.is_panel else 2]
+    arms = [study.donors[arm] for arm in study.lending_arms]
     effective = tuple(float(usage.serves[arm].sum() ** 2 / np.sum(usage.serves[arm] ** 2)) for arm in arms)
     donors, influence, per_unit = np.concatenate(arms), np.zeros(len(study)), averages.per_unit
     for arm in arms:

@@ -28,7 +28,7 @@ def check_monte_carlo(averages: Averages) -> MonteCarlo:
 
     study = averages.study
     groups = {"Average effect": study.estimated}
-    if not study.arms.amount and not study.roles.is_panel:
+    if len(study.lending_arms) == 2:
         groups |= {"Average over the treated": study.w == 1, "Average over the controls": study.w == 0}
     traces = {name: averages.draws(group)[1] for name, group in groups.items()}
     effects = _unit_effects(averages)

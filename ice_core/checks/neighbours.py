@@ -11,7 +11,6 @@ from scipy.spatial import KDTree
 
 from ice_core.base.arrays import Floats, Ints, unique_rows
 from ice_core.base.errors import InputError
-from ice_core.checks.attrition import assigned_arms
 from ice_core.data.columns import categories, column, is_number, numbers, spelling
 from ice_core.data.study import Study
 
@@ -53,7 +52,7 @@ def find_neighbours(
 ) -> Neighbours:
     if sum(way is not None for way in (group, coordinates, links)) != 1:
         raise InputError("Say who neighbours whom in one way: group=, or coordinates= with radius=, or links=.")
-    arms = assigned_arms(study)
+    arms = study.arms.assigned(study.table, study.rows, study.w)
     treated = np.where(arms < 0, np.nan, arms)
     if group is not None:
         codes = categories(column(study.table, group))[0]

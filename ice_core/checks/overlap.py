@@ -7,9 +7,8 @@ import pandas as pd
 
 from ice_core.base.arrays import Floats
 from ice_core.data.study import Study
+from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
-from ice_core.sampler.adjustment import Adjustment
-from ice_core.sampler.posterior import Posterior
 
 MOST_UNSUPPORTED = 0.03
 LEAST_FREE_DOSE = 0.1
@@ -24,11 +23,11 @@ class Overlap:
     lacking: tuple[bool, bool] = (False, False)  # Whether too many controls, and too many treated, are unsupported.
 
 
-def check_overlap(posterior: Posterior) -> Overlap:
-    study, model, lacking = posterior.study, posterior.models[0], posterior.predictions.extrapolation > 0
-    if not isinstance(model, Adjustment):
+def check_overlap(averages: Averages) -> Overlap:
+    if not averages.design.offers("overlap"):
         return Overlap(CANNOT_JUDGE, None, (0, 0), None)
-    if study.arms.amount:
+    study, model, lacking = averages.study, averages.cross_fitted[0], averages.posterior.predictions.extrapolation > 0
+    if not averages.design.offers("propensity"):
         free = float(np.var(model.w - model.propensity) / np.var(model.w))
         return Overlap(LOOK_CLOSER if free < LEAST_FREE_DOSE else FINE, None, (0, 0), min(free, 1.0))
     control, treated = (lacking[study.w == arm] for arm in (0, 1))

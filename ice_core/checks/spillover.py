@@ -7,7 +7,6 @@ import pandas as pd
 from scipy.special import expit, logsumexp, ndtri_exp, stdtr, stdtrit
 
 from ice_core.base.arrays import Bools, Floats
-from ice_core.base.errors import InputError
 from ice_core.checks.neighbours import Neighbours
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate
@@ -52,11 +51,7 @@ class _Slope:
 
 def check_spillover(averages: Averages, neighbours: Neighbours) -> Spillover:
     study, residual = averages.study, averages.residual
-    if study.arms.amount or study.roles.is_panel:
-        raise InputError(
-            "Spillovers can be tested for two arms seen once, not for a dose or a panel. "
-            "Cut the dose in two, or keep one period."
-        )
+    averages.design.require("spillover")
     exposure = neighbours.share(neighbours.treated)[study.rows]
     linked = ~np.isnan(exposure)
     exposure_residuals = [_residualised(study.x, exposure, linked & (study.w == arm)) for arm in (0, 1)]

@@ -22,7 +22,9 @@ class Checks:
     @cached_property
     def _usage(self) -> Usage:
         posterior = self.posterior
-        return donor_usage(posterior.study, posterior.sampler.matcher.space, posterior.method.matching, posterior.work)
+        return donor_usage(
+            posterior.study, posterior.nuisances[0].space(posterior.study), posterior.method.matching, posterior.work
+        )
 
     @cached_property
     def _signed(self) -> Floats:
@@ -32,7 +34,7 @@ class Checks:
 
     @cached_property
     def overlap(self) -> Overlap:
-        return check_overlap(self.posterior)
+        return check_overlap(self.averages)
 
     @cached_property
     @one_blas_thread()

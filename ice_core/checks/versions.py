@@ -15,17 +15,17 @@ from ice_core.checks.evidence import Evidence, weigh
 from ice_core.data.arms import Arms
 from ice_core.data.columns import categories, level_name, spelling
 from ice_core.data.study import Study
+from ice_core.designs import design_for
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate
 from ice_core.models.logistic import fit_logistic
-from ice_core.sampler.adjustment import Adjustment
-from ice_core.sampler.panel import PanelModel
-from ice_core.sampler.posterior import Posterior, sample_posterior
+from ice_core.sampler.posterior import Posterior
 from ice_core.settings import Roles
 
 LEAST_UNITS = 5
 MOST_VERSIONS = 12
 MOST_ROWS = 50_000
+GLANCE = 5000
 
 
 @dataclass(frozen=True)
@@ -164,14 +164,12 @@ def _residualised(study: Study, a: Bools, b: Bools) -> Floats:
 
 def _covariates(study: Study) -> Floats:
     """Versions are compared at equal doses."""
-    if not study.arms.amount:
-        return study.x
-    return np.column_stack([study.x, (study.w - study.w.mean()) / study.w.std()]).astype(np.float32)
+    return np.column_stack([study.x, study.arms.held_fixed(study.w).astype(np.float32)])
 
 
 def _compare(posterior: Posterior, arms: Arms, inside: Ints, got_a: Floats, work: Work) -> Pair:
-    study, model, x = posterior.study, posterior.models[0], _covariates(posterior.study)
-    y = study.y - model.untreated.predicted if isinstance(model, PanelModel) else study.y
+    study, x = posterior.study, _covariates(posterior.study)
+    y = posterior.nuisances[0].comparable_outcome(study)
     roles = Roles(
         arms.column,
         study.roles.outcome,
@@ -186,25 +184,20 @@ def _compare(posterior: Posterior, arms: Arms, inside: Ints, got_a: Floats, work
         )
     method = replace(posterior.method, as_published=False, priors=())
     method = replace(method, adjustment="linear") if method.adjustment == "none" else method
-    within = sample_posterior(replace(between, w=got_a), method, work.stage(0, 0.9))
-    (fitted,) = within.models
-    assert isinstance(fitted, Adjustment)
-    everyone = fitted.predict(x, np.zeros(len(x)), work.stage(0.9, 1))
-    noise = sum(fitted.residual[got_a == arm].var() for arm in (0, 1))
-    average = Estimate.of(*Averages(within).draws(within.study.estimated), 0.95)
+    within = Averages.sampled(replace(between, w=got_a), method, work.stage(0, 0.9))
+    everyone = within.posterior.predictors[0](x, np.zeros(len(x)), work.stage(0.9, 1))
+    noise = sum(within.residual[got_a == arm].var() for arm in (0, 1))
+    average = Estimate.of(*within.draws(within.study.estimated), 0.95)
     return Pair(
         arms.treated,
         arms.control,
         average,
         study,
         inside,
-        within,
+        within.posterior,
         everyone.effect,
         np.sqrt(everyone.effect_variance + noise),
     )
-
-
-GLANCE = 5000
 
 
 def version_columns(study: Study) -> tuple[list[Hashable], Hashable | None]:
@@ -213,7 +206,7 @@ def version_columns(study: Study) -> tuple[list[Hashable], Hashable | None]:
     sides = [study.table.iloc[study.rows[np.flatnonzero(side)[:GLANCE]]] for side in (treated, ~treated)]
     taken = [roles.outcome, roles.instrument, roles.time, *roles.covariates]
     # Several levels of the treatment that count as treated are versions too, unlike doses or take-up.
-    taken += [roles.treatment] if roles.dose or roles.instrument is not None else []
+    taken += [] if design_for(roles).offers("other arms") else [roles.treatment]
     offered = [name for name in study.table if name not in taken and 2 <= sides[0][name].nunique() <= MOST_VERSIONS]
     likely = sorted(
         (name for name in offered if sides[1][name].nunique() <= 1), key=lambda name: sides[0][name].dtype.kind in "iuf"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ice_core.base.errors import InputError
 from ice_core.cli import run, serve, simulate
-from ice_core.report import saving
 from ice_core.server.hosting import HOSTING
+from ice_core.storage import study_file
 
 REFUSED, INTERRUPTED = 1, 130  # argparse itself exits with 2.
 
@@ -29,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.set_defaults(action=serve.for_one)
     commands = parser.add_subparsers(title="commands")
     opening = commands.add_parser("open", parents=[server], help="show a saved study, read-only")
-    opening.add_argument("study", metavar="STUDY", type=Path, help=f"a {saving.EXTENSION} file")
+    opening.add_argument("study", metavar="STUDY", type=Path, help=f"a {study_file.EXTENSION} file")
     opening.set_defaults(action=_open)
     running = commands.add_parser("run", help="analyse a file and write the brief, tables and study file")
     run.add_options(running)
@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _open(options: argparse.Namespace) -> None:
-    saving.load(options.study)  # A refusal belongs here, before a browser opens.
+    study_file.read_study(options.study)  # A refusal belongs here, before a browser opens.
     HOSTING.study = options.study.resolve()
     serve.for_one(options)
 

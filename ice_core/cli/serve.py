@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 from ice_core.base.errors import InputError
-from ice_core.server.hosting import HOSTING, MEGABYTE
+from ice_core.base.files import MEGABYTE
+from ice_core.server.hosting import HOSTING
 
 PHRASE_VARIABLE = "ICE_EXPLORER_PASS_PHRASE"  # Not an option, which anyone on the machine could read.
 SHORTEST_PHRASE = 12

@@ -10,7 +10,7 @@ from pathlib import Path
 from ice_core.base.errors import InputError
 from ice_core.base.wording import counted
 from ice_core.base.work import Work
-from ice_core.cli.run import ProgressBar
+from ice_core.cli.progress import ProgressBar
 from ice_core.simulation.lab import summary
 from ice_core.simulation.lab.cluster import cluster
 from ice_core.simulation.lab.folder import COMPARISONS, RESULTS, SUMMARY, Folder

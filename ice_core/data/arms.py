@@ -2,50 +2,92 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from ice_core.base.arrays import Floats
+from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError, Question
-from ice_core.data.columns import categories, column, is_number, level_name, numbers, spelling, yes_level
-from ice_core.settings import Roles
+from ice_core.data.columns import NO, YES, categories, column, is_number, level_name, spelling, yes_level
 
 MOST_ARMS = 12
+LEAST_PER_ARM = 3
 OTHER_ARM = -1.0
 
 
 @dataclass(frozen=True)
 class Arms:
+    """Two arms, whose units are each other's donors. A design that compares otherwise overrides what differs.
+
+    `w` is 1 for the treated and 0 for the controls.
+    """
+
     column: Hashable
     control: str
     treated: str
-    amount: bool = False
+    donor_pools: ClassVar[int] = 2
+
+    def subject(self, name: str) -> str:
+        """The comparison as the subject of a sentence, given the words for its column."""
+        plain = spelling(self.treated) in YES and spelling(self.control) in NO
+        return name if plain else f"{name} = {self.treated} (against {self.control})"
+
+    def describe(self) -> str:
+        return f"{self.column}: {self.treated} against {self.control}"
+
+    def observed(self, w: Floats) -> Ints:
+        """Which of its two potential outcomes each unit shows."""
+        return w.astype(np.int64)
+
+    def donors(self, w: Floats) -> tuple[Ints, Ints]:
+        """Who can stand in for the lower and for the upper outcome."""
+        return np.flatnonzero(w == 0), np.flatnonzero(w == 1)
+
+    def estimated(self, w: Floats) -> Bools:
+        """Who gets an effect."""
+        return np.ones(len(w), bool)
+
+    def members(self, w: Floats) -> dict[str, Bools]:
+        """The units of each arm, which all need some."""
+        return {"treated": w == 1, "control": w == 0}
+
+    def gaps(self, w: Floats) -> dict[str, Bools]:
+        """Rows of the table that cannot be compared, by reason."""
+        return {f"'{self.column}' is blank": np.isnan(w), f"in another arm of '{self.column}'": w == OTHER_ARM}
+
+    def contrast(self, w: Floats, weight: Floats) -> Floats:
+        """Signed weights that give the raw difference between the arms."""
+        treated, control = (weight * side / (weight @ side) for side in (w == 1, w == 0))
+        return treated - control
+
+    def held_fixed(self, w: Floats) -> Floats:
+        """(n, k): what of the treatment still varies among the treated, standardised."""
+        return np.empty((len(w), 0))
+
+    def assigned(self, table: pd.DataFrame, rows: Ints, w: Floats) -> Floats:
+        """The arm of every row of the table, whether or not it is among the `rows` used; below 0 for neither."""
+        codes, levels = categories(column(table, self.column))
+        arm = np.full(len(levels) + 1, OTHER_ARM)
+        arm[codes[rows]] = w
+        return arm[codes]
+
+    def require_variation(self, w: Floats, left_out: str) -> None:
+        for arm, label in enumerate((self.control, self.treated)):
+            if (count := int(np.sum(w == arm))) < LEAST_PER_ARM:
+                raise InputError(
+                    f"Only {count} usable row(s) have '{self.column}' = {label}, and each arm needs {LEAST_PER_ARM}."
+                    f"{left_out} Check these columns, or choose others."
+                )
 
 
-def read_treatment(table: pd.DataFrame, roles: Roles) -> tuple[Floats, Arms]:
-    """What each row received: an arm as `read_arms` gives it, or an amount."""
-    values = column(table, roles.treatment)
-    instrumented_amount = (
-        roles.instrument is not None and not roles.treated and is_number(values) and values.nunique() > 2
-    )
-    if not roles.dose and not instrumented_amount:
-        return read_arms(table, roles.treatment, roles.treated, roles.control)
-    if not is_number(values):
-        raise InputError(f"'{roles.treatment}' holds text, so it cannot be a dose. Compare its levels as arms instead.")
-    return numbers(values), Arms(roles.treatment, "one unit less", "the amount received", amount=True)
+@dataclass(frozen=True)
+class Treatment:
+    """What the sampler compares, for every row of a table."""
 
-
-def read_instrument(table: pd.DataFrame, name: Hashable, uptake: Floats) -> tuple[Floats, Arms]:
-    """The instrument as two arms, the treated one being that with the higher uptake."""
-    codes, levels = categories(column(table, name))
-    if len(levels) != 2:
-        raise InputError(
-            f"The instrument '{name}' has {len(levels):,} value(s) and needs two. Cut it in two, or merge levels."
-        )
-    known = (codes >= 0) & ~np.isnan(uptake)
-    means = np.bincount(codes[known], uptake[known], 2) / np.maximum(np.bincount(codes[known], minlength=2), 1)
-    return read_arms(table, name, (levels[int(means[1] >= means[0])],), ())
+    w: Floats
+    arms: Arms
+    gaps: dict[str, Bools]
 
 
 def read_arms(
@@ -62,7 +104,7 @@ def read_arms(
         raise InputError(
             f"'{name}' has {len(levels):,} different values, too many for arms. {remedy}, or make two arms of it."
         )
-    ones, zeros = (_positions(name, levels, wanted) for wanted in (treated, control))
+    ones, zeros = (level_positions(name, levels, wanted) for wanted in (treated, control))
     if not ones and not zeros and (plain := yes_level(levels)) is not None:
         ones = [levels.index(plain)]
     for chosen, others, keyword in ((ones, zeros, "treated"), (zeros, ones, "control")):
@@ -81,7 +123,7 @@ def read_arms(
     return arm[codes], Arms(name, control_name, treated_name)
 
 
-def _positions(name: Hashable, levels: list[Hashable], wanted: tuple[Hashable, ...]) -> list[int]:
+def level_positions(name: Hashable, levels: list[Hashable], wanted: tuple[Hashable, ...]) -> list[int]:
     truth = {"true": "1", "false": "0"}
     keys = [truth.get(key, key) for key in map(spelling, levels)]
     found = []

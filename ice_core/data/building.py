@@ -7,28 +7,22 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError
-from ice_core.data.arms import OTHER_ARM, Arms, read_instrument, read_treatment
+from ice_core.data.arms import Arms, Treatment
 from ice_core.data.columns import categories, column, is_number, numbers, yes_level
 from ice_core.data.encoding import blank, fit_encoder
-from ice_core.data.panels import usable_panel
 from ice_core.data.reading import MAX_ROWS
-from ice_core.data.roles import check_roles
 from ice_core.data.study import Study, require_variation
 from ice_core.settings import Method, Roles
 
 LEAST_CLUSTERS = 4
 
 
-def build_study(table: pd.DataFrame, roles: Roles, method: Method, rng: np.random.Generator) -> Study:
-    require_table(table)
-    check_roles(table, roles, method)
+def build_study(
+    table: pd.DataFrame, roles: Roles, method: Method, treatment: Treatment, rng: np.random.Generator
+) -> Study:
     table = table.copy(deep=False)  # Copy on write: the caller's later edits cannot reach the study.
-    y, (w, arms) = read_outcome(table, roles.outcome), read_treatment(table, roles)
-    reasons = _treatment_gaps(w, arms)
-    if roles.instrument is not None:
-        w, arms = read_instrument(table, roles.instrument, np.where(w == OTHER_ARM, np.nan, w))
-        reasons |= _treatment_gaps(w, arms)
-    rows, left_out = _usable_rows(reasons | _other_gaps(table, roles, method, arms, w, y))
+    y, w, arms = read_outcome(table, roles.outcome), treatment.w, treatment.arms
+    rows, left_out = _usable_rows(treatment.gaps | _other_gaps(table, roles, method, arms, w, y))
     w, y = w[rows], y[rows]
     require_variation(arms, roles, w, y, left_out)
     for name in (*roles.covariates, *roles.exact):
@@ -36,7 +30,7 @@ def build_study(table: pd.DataFrame, roles: Roles, method: Method, rng: np.rando
     encoder = fit_encoder(table, roles, rows, w)
     x = encoder.encode(table, rows)
     study = Study(table, roles, arms, encoder, rows, np.nan_to_num(x), np.isnan(x), w, y, left_out)
-    return _fit_for_design(study.take(_sorted(study)[rng.permutation(len(rows))]))
+    return study.take(_sorted(study)[rng.permutation(len(rows))])
 
 
 def require_table(table: pd.DataFrame) -> None:
@@ -64,18 +58,13 @@ def read_outcome(table: pd.DataFrame, name: Hashable) -> Floats:
     return numbers(parsed)
 
 
-def _treatment_gaps(w: Floats, arms: Arms) -> dict[str, Bools]:
-    gaps = {f"'{arms.column}' is blank": np.isnan(w)}
-    return gaps if arms.amount else gaps | {f"in another arm of '{arms.column}'": w == OTHER_ARM}
-
-
 def _other_gaps(
     table: pd.DataFrame, roles: Roles, method: Method, arms: Arms, w: Floats, y: Floats
 ) -> dict[str, Bools]:
     missing = f"'{roles.outcome}' is blank"
-    gaps = {missing: np.isnan(y)}
-    if not arms.amount:  # Who is lost from which arm is the first sign of bias.
-        gaps = {f"{missing}, {name} arm": np.isnan(y) & (w == arm) for arm, name in ((1, "treated"), (0, "control"))}
+    # Who is lost from which arm is the first sign of bias.
+    gaps = {f"{missing}, {name} arm": np.isnan(y) & arm for name, arm in arms.members(w).items()}
+    gaps[missing] = np.isnan(y)
     needed = [*roles.exact, roles.cluster, roles.strata, roles.weights, roles.unit, roles.time]
     if method.adjustment == "none":  # Imputing covariates takes the models.
         needed += roles.covariates
@@ -107,9 +96,8 @@ def _sorted(study: Study) -> Ints:
     return np.lexsort((*levels, signature, study.w, study.y))
 
 
-def _fit_for_design(study: Study) -> Study:
-    if study.roles.is_panel:
-        study = usable_panel(study)
+def with_usable_groups(study: Study) -> Study:
+    """Without strata that hold one arm only. Too few clusters are refused."""
     if study.stratum is not None:
         study = study.keep_mixed(study.stratum, f"its stratum of '{study.roles.strata}' has one arm only")
     if (name := study.roles.clustered_by) is not None:
@@ -135,9 +123,8 @@ def _refuse_giveaway(values: pd.Series, arms: Arms, roles: Roles, w: Floats, y: 
     for other, role in ((w[known], f"treatment '{arms.column}'"), (y[known], f"outcome '{roles.outcome}'")):
         if is_number(values) and _on_one_line(raw, other):
             raise InputError(f"'{name}' copies the {role}. Leave it out of the covariates.")
-    if arms.amount:
+    if not (sides := [raw[arm] for arm in arms.members(w[known]).values()]):
         return
-    sides = [raw[w[known] == arm] for arm in (0, 1)]
     if min(map(len, sides)) == 0:
         raise InputError(f"'{name}' is blank throughout one arm of '{arms.column}'. Leave it out of the covariates.")
     labels = not is_number(values) and values.nunique() <= len(values) / 4

@@ -1,7 +1,7 @@
 """Steps that prepare a table for a study. Each is a small value, so that it can be saved with the settings."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from ice_core.base.errors import InputError
 from ice_core.data.reading.columns import convert
 from ice_core.data.reading.records import Options, listed
 
-Value = str | float
+Value = str | bool | int | float
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 OPERATORS = {
     "in": "is",
@@ -34,7 +34,7 @@ _USUAL_CODES = [-1, -7, -8, -9, *_NINES_AND_KIN, *(-code for code in _NINES_AND_
 class KeepRows:
     """Keep the rows that pass a test from `OPERATORS`. A blank passes only "missing"."""
 
-    column: str
+    column: Hashable
     operator: str
     values: tuple[Value, ...] = ()
 
@@ -80,7 +80,7 @@ class ChangeType:
     Where the cells are ambiguous, `apply` raises a Question whose keyword is one of the last two fields.
     """
 
-    column: str
+    column: Hashable
     to: str
     decimal: str | None = None
     date_order: str | None = None
@@ -95,8 +95,8 @@ class ChangeType:
             return _replace(table, self.column, _as_text(series, table), keep_codes=False)
         if series.dtype.kind in ("biuf" if self.to == "number" else "M"):
             return table.copy()
-        options = Options(types={self.column: self.to}, decimal=self.decimal, date_order=self.date_order)
-        changed = convert(self.column, _as_text(series, table), options)
+        options = Options(types={str(self.column): self.to}, decimal=self.decimal, date_order=self.date_order)
+        changed = convert(str(self.column), _as_text(series, table), options)
         if changed.isna().all():
             raise InputError(f"No value of '{self.column}' reads as a {self.to}. Leave its type as it is.")
         return _replace(table, self.column, changed, keep_codes=False)
@@ -110,7 +110,7 @@ class ChangeType:
 class MergeLevels:
     """Give several levels one value. Numbers merged into a word make the column categories."""
 
-    column: str
+    column: Hashable
     levels: tuple[Value, ...]
     into: Value
 
@@ -137,7 +137,7 @@ class MergeLevels:
 class Cut:
     """Add a column that is 1 at or above the threshold and 0 below it."""
 
-    column: str
+    column: Hashable
     threshold: float
 
     @property
@@ -162,7 +162,7 @@ class Cut:
 class Log:
     """Add the natural logarithm of a column plus a constant."""
 
-    column: str
+    column: Hashable
     plus: float = 0
 
     @property
@@ -187,7 +187,7 @@ class Log:
 class Winsorise:
     """Add a column in which this share of the values at each end is pulled in to the nearest value left."""
 
-    column: str
+    column: Hashable
     share: float
 
     def __post_init__(self) -> None:
@@ -213,7 +213,7 @@ class Winsorise:
 class MarkMissing:
     """Make codes such as -99 blank."""
 
-    column: str
+    column: Hashable
     codes: tuple[Value, ...]
 
     def __post_init__(self) -> None:
@@ -273,13 +273,13 @@ def _freeze(step: Step, field: str) -> None:
     object.__setattr__(step, field, tuple(v if isinstance(v, str | int | float) else str(v) for v in plain))
 
 
-def _column(table: pd.DataFrame, name: str) -> pd.Series:
+def _column(table: pd.DataFrame, name: Hashable) -> pd.Series:
     if name not in table:
         raise InputError(f"The table has no column '{name}'. Remove the step that uses it, or choose another column.")
     return table[name]
 
 
-def _numbers(table: pd.DataFrame, name: str) -> pd.Series:
+def _numbers(table: pd.DataFrame, name: Hashable) -> pd.Series:
     series = _column(table, name)
     if series.dtype.kind not in "biuf" or series.isna().all():
         raise InputError(f"'{name}' holds no numbers. Change its type to number first, or choose another column.")
@@ -309,7 +309,7 @@ def _as_text(series: pd.Series, table: pd.DataFrame) -> pd.Series:
     return series.map({value: labels.get(value, _text(value)) for value in series.dropna().unique()}).astype("str")
 
 
-def _replace(table: pd.DataFrame, name: str, values: pd.Series, *, keep_codes: bool) -> pd.DataFrame:
+def _replace(table: pd.DataFrame, name: Hashable, values: pd.Series, *, keep_codes: bool) -> pd.DataFrame:
     changed = table.copy(deep=False)
     changed[name] = values
     if not keep_codes:
@@ -317,7 +317,7 @@ def _replace(table: pd.DataFrame, name: str, values: pd.Series, *, keep_codes: b
     return changed
 
 
-def _add(table: pd.DataFrame, name: str, values: pd.Series) -> pd.DataFrame:
+def _add(table: pd.DataFrame, name: Hashable, values: pd.Series) -> pd.DataFrame:
     if name in table:
         raise InputError(f"The table already has a column '{name}'. Remove the repeated step.")
     return _replace(table, name, values, keep_codes=False)

@@ -14,7 +14,6 @@ from ice_core.data.columns import categories, column, numbers
 from ice_core.data.encoding import Encoder
 from ice_core.settings import Roles
 
-LEAST_PER_ARM = 3
 WIDEST_SCALE = 1e18  # Draws are kept in single precision.
 
 
@@ -38,20 +37,26 @@ class Study:
 
     @property
     def arm(self) -> Ints:
-        """Which of its two outcomes each unit shows. With a dose it is the upper one; the lower is at one less."""
-        return np.ones(len(self), np.int64) if self.arms.amount else self.w.astype(np.int64)
+        return self.arms.observed(self.w)
 
     @property
     def donors(self) -> tuple[Ints, Ints]:
-        """Who can stand in for the lower and for the upper outcome."""
-        if self.arms.amount:
-            return np.arange(len(self)), np.arange(len(self))
-        return np.flatnonzero(self.w == 0), np.flatnonzero(self.w == 1)
+        return self.arms.donors(self.w)
 
     @property
     def estimated(self) -> Bools:
-        """Who gets an effect. A panel's untreated rows only serve as comparisons."""
-        return self.w == 1 if self.roles.is_panel else np.ones(len(self), bool)
+        return self.arms.estimated(self.w)
+
+    @property
+    def lending_arms(self) -> list[int]:
+        """The arms that some unit's missing outcome is taken from."""
+        return np.flatnonzero(np.bincount(1 - self.arm[self.estimated], minlength=2)).tolist()
+
+    def on_table(self, units: Bools) -> Bools:
+        """These units, as a mask over the table's rows."""
+        rows = np.zeros(len(self.table), bool)
+        rows[self.rows[units]] = True
+        return rows
 
     @cached_property
     def cluster(self) -> Ints:
@@ -70,10 +75,10 @@ class Study:
     def values(self, name: Hashable) -> pd.Series:
         return column(self.table, name).iloc[self.rows]
 
-    def groups(self, *names: Hashable) -> Ints:
-        """One number for each combination of levels, in order of first appearance."""
+    def groups(self, *names: Hashable | None) -> Ints:
+        """One number for each combination of levels, in order of first appearance. Roles not in use add nothing."""
         group = np.zeros(len(self), np.int64)
-        for name in names:
+        for name in (name for name in names if name is not None):
             codes, levels = categories(self.values(name))
             group = pd.factorize(group * (len(levels) + 1) + codes + 1)[0]
         return group
@@ -118,16 +123,7 @@ class Study:
 
 def require_variation(arms: Arms, roles: Roles, w: Floats, y: Floats, left_out: dict[str, int]) -> None:
     after = "".join(f" Left out, {reason}: {count:,}." for reason, count in left_out.items())
-    if arms.amount:
-        off_mode = len(w) - np.unique(w, return_counts=True)[1].max(initial=0)
-        if len(w) < 2 * LEAST_PER_ARM or off_mode < LEAST_PER_ARM:
-            raise InputError(f"The dose '{arms.column}' hardly varies among the {len(w):,} usable rows.{after}")
-    for arm, label in enumerate(() if arms.amount else (arms.control, arms.treated)):
-        if (count := int(np.sum(w == arm))) < LEAST_PER_ARM:
-            raise InputError(
-                f"Only {count} usable row(s) have '{arms.column}' = {label}, and each arm needs {LEAST_PER_ARM}."
-                f"{after} Check these columns, or choose others."
-            )
+    arms.require_variation(w, after)
     if not np.ptp(y) > 1e-13 * np.abs(y).max():
         raise InputError(f"The outcome '{roles.outcome}' is {y[0]:g} for every unit. Choose an outcome that varies.")
     for name, values in ((roles.outcome, y), (arms.column, w)):

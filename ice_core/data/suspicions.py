@@ -1,6 +1,6 @@
 """Things in a table that may be mistakes. The API warns of them, and the Design page asks."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,12 @@ def possible_clusters(table: pd.DataFrame, roles: Roles) -> list[Hashable]:
     """Columns with at least ten groups, mostly of several rows, within which the treatment never varies."""
     if roles.clustered_by is not None:
         return []
-    assigned = roles.treatment if roles.instrument is None else roles.instrument
-    arm = categories(column(table, assigned))[0]
+    arm = categories(column(table, roles.assigned))[0]
     glance = np.random.default_rng(0).permutation(len(table))[:GLANCE] if len(table) > GLANCE else slice(None)
     found = {}
     for name, values in table.items():
         glimpse = values.iloc[glance]
-        if name in (assigned, roles.treatment, roles.outcome) or is_nested(glimpse):
+        if name in (roles.assigned, roles.treatment, roles.outcome) or is_nested(glimpse):
             continue
         if _varies_within(glimpse, arm[glance]) or is_nested(values):
             continue
@@ -49,14 +48,26 @@ def missing_codes(table: pd.DataFrame, roles: Roles) -> dict[Hashable, tuple[int
     return {name: codes for name in used if (codes := suspected_missing_codes(column(table, name)))}
 
 
-def warnings_for(table: pd.DataFrame, roles: Roles) -> list[str]:
+def assigned_singly(roles: Roles) -> str:
+    """What the analyst confirms by turning a suspected cluster down."""
+    return f"'{roles.assigned}' was assigned unit by unit"
+
+
+def real_values(name: Hashable, codes: tuple[int, ...]) -> str:
+    """What the analyst confirms by turning suspected missing codes down."""
+    return f"'{name}' really holds {' and '.join(map(str, codes))}"
+
+
+def warnings_for(table: pd.DataFrame, roles: Roles, confirmed: Collection[str] = ()) -> list[str]:
     found = [
         f"'{name}' holds {' and '.join(map(str, codes))}, which may be a code for missing. "
         "If so, make those cells blank."
         for name, codes in missing_codes(table, roles).items()
+        if real_values(name, codes) not in confirmed
     ]
     return found + [
         f"The treatment never varies within '{name}'. If it was assigned by those groups, pass cluster={name!r}, "
         "or the intervals will be too narrow."
         for name in possible_clusters(table, roles)[:1]
+        if assigned_singly(roles) not in confirmed
     ]

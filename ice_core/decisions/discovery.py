@@ -85,7 +85,7 @@ def _grow(cross_fit: SequentialCrossFit) -> list[tuple[Condition, ...]]:
 def _leaves(
     tree: Any, node: int, path: tuple[Condition, ...], conditions: list[Condition]
 ) -> Iterator[tuple[float, tuple[Condition, ...]]]:
-    """Each leaf's mean reading, and the way to it."""
+    """Each leaf's mean pseudo-outcome, and the way to it."""
     no, yes, squares = tree.children_left[node], tree.children_right[node], tree.impurity * tree.weighted_n_node_samples
     if no < 0 or (path and squares[node] - squares[no] - squares[yes] < FURTHER_SPLIT * tree.impurity[0]):
         yield float(tree.value[node, 0, 0]), path

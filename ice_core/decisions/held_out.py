@@ -1,12 +1,13 @@
-"""A study split into folds of whole clusters, so that each fold can judge what the folds before it taught.
+"""A study split into folds of whole clusters, so that each fold can test what the folds before it learned.
 
-Learning from all the other folds instead would tie the folds' errors together: each pair would judge each other,
+Learning from all the other folds instead would tie the folds' errors together: each pair would test each other,
 and intervals that take them as independent would be too narrow just where effects do not vary.
 """
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,13 +17,14 @@ from ice_core.base.arrays import Floats, Ints
 from ice_core.base.errors import InputError
 from ice_core.data.encoding import Encoder
 from ice_core.decisions.r_learner import PseudoOutcomes, RLearner, fit_pseudo_outcomes, fit_r_learner, noise_scale
-from ice_core.effects.averages import Averages, cells_in
+from ice_core.designs import design_for
+from ice_core.designs.cross_fitted import CrossFitted
+from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate, tail
 from ice_core.models.bootstrap import Bootstrap
 from ice_core.models.sample import FOLDS
-from ice_core.sampler.adjustment import RARITY, Adjustment
 from ice_core.sampler.posterior import Posterior
-from ice_core.sampler.residual_noise import student
+from ice_core.sampler.residual_noise import cells_in, student
 
 FINDING_FOLDS = 2  # Groups and rules are found on these first folds, and estimated on the rest.
 LEAST_UNITS, LEAST_IN_ARM, LEAST_CLUSTERS = 60, 15, 10
@@ -70,7 +72,7 @@ class SequentialCrossFit:
         return Encoder(kept)
 
     def pseudo_outcomes(self, folds: int) -> PseudoOutcomes:
-        """From the first folds alone. On a large table the first fills the quota, and its lesson serves throughout."""
+        """From the first folds alone. On a large table the first fills the quota, and its model serves throughout."""
         study, fold = self.study, self.bootstrap.fold
         most, above = min(MOST_TRAINING_ROWS, MOST_TRAINING_CELLS // study.x.shape[1]) // 2, study.w > study.w.mean()
         sides = [np.concatenate([np.flatnonzero(side & (fold == k)) for k in range(folds)]) for side in (above, ~above)]
@@ -88,25 +90,20 @@ class SequentialCrossFit:
     @cached_property
     def everyone(self) -> AipwScores:
         """All units, or on a large table the first of them, which are a random part."""
-        study, models = self.study, [model for model in self.posterior.models if isinstance(model, Adjustment)]
+        study, models = self.study, cast(Sequence[CrossFitted], self.posterior.nuisances)
         units = np.arange(min(len(study), MOST_SCORED, MOST_SCORED_CELLS // study.x.shape[1]))
         propensity, residual, effect = (
             np.mean([getattr(model, name)[units] for model in models], axis=0)
             for name in ("propensity", "residual", "effect")
         )
-        w, step = models[0].w[units], models[0].step or 1
-        treatment_residual = (w - propensity) / step
-        inverse_weight = (
-            treatment_residual / (treatment_residual @ treatment_residual / len(units))
-            if study.arms.amount
-            else _inverse_chance(w, propensity)
-        )
+        step, inverse_weight = models[0].step, models[0].inverse_weight(units, propensity)
+        treatment_residual = (models[0].w[units] - propensity) / step
         place = self.bootstrap.fold[units], self.bootstrap.cell[units], study.weight[units]
         return AipwScores(units, *place, treatment_residual, inverse_weight, residual, effect * step)
 
     @cached_property
     def under_one_effect(self) -> tuple[Floats, Floats]:
-        """For `everyone`: surprises, and residuals if the effect were the same for all. Noisy units count for less."""
+        """For `everyone`: treatment residuals, and residuals under one effect for all, both over the unit's noise."""
         everyone, study = self.everyone, self.study
         moved = everyone.residual + everyone.treatment_residual * everyone.effect
         x, level = study.x[everyone.units], study.y[everyone.units] - moved
@@ -138,25 +135,15 @@ def sequential_cross_fit(averages: Averages) -> SequentialCrossFit:
     return _kept[averages]
 
 
-def _inverse_chance(w: Floats, propensity: Floats) -> Floats:
-    """Signed, and capped where a unit lacks support, so that no single residual decides an answer."""
-    chance, usual = (np.where(w == 1, share, 1 - share) for share in (propensity, w.mean()))
-    return (2 * w - 1) / np.maximum(chance, usual / RARITY)
-
-
 def _require_suitable(posterior: Posterior) -> None:
     study, start = posterior.study, "Finding who benefits"
-    if study.roles.is_panel:
-        raise InputError(
-            f"{start} is not offered for a panel (unit=, time=), whose effects change with time and are known only "
-            "for the treated. Compare groups that you name instead."
-        )
+    design_for(study.roles).require("who benefits")
     if posterior.method.adjustment == "none":
         chosen = "the sampler as published" if posterior.method.as_published else "a run with no adjustment"
         raise InputError(f"{start} needs held-out models, which {chosen} does not use. Run again with an adjustment.")
     if not any(one.name in study.roles.covariates for one in study.encoder.covariates):
         raise InputError(f"{start} needs covariates that vary, and this run has none. Choose some and run again.")
-    arms = [] if study.arms.amount else [study.w == 0, study.w == 1]
+    arms = study.arms.members(study.w).values()
     if len(study) < LEAST_UNITS or any(arm.sum() < LEAST_IN_ARM for arm in arms):
         raise InputError(
             f"{start} needs {LEAST_UNITS} units, with {LEAST_IN_ARM} in each arm of '{study.arms.column}', so that "
@@ -171,6 +158,8 @@ def _require_suitable(posterior: Posterior) -> None:
 
 @dataclass(frozen=True)
 class ClusterSum:
+    """A sum over units, with a standard error by cluster."""
+
     mean: float
     parts: Floats  # (cells,), what each cell adds to the error
     freedom: float

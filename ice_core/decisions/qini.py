@@ -1,4 +1,4 @@
-"""What a choice of whom to treat yields on held-out units, against choosing at random."""
+"""The Qini curve's points: what a choice of whom to treat yields on held-out units, against choosing at random."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,7 @@ class PolicyEvaluator:
     bootstrap: Bootstrap
 
     def gain(self, chance: Floats) -> Gain:
-        """`chance` is each judge's chance of being treated."""
+        """`chance` is each held-out unit's chance of being treated."""
         scores, level = self.scores, self.everyone.level
         spent = float(np.average(chance, weights=scores.weight * self.stakes.sizes(self.costs)))
         contrast = (chance - spent) * scores.weight / scores.weight.sum()

@@ -1,6 +1,7 @@
-"""What one part of a study says about who gains. No outcome outside that part, nor a model of one, has a say."""
+"""Nie and Wager's R-learner, on one part of a study. No outcome outside that part, nor a model of one, is used."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,12 @@ from ice_core.base.arrays import Floats, Ints
 from ice_core.base.work import Work
 from ice_core.data.encoding import Encoder
 from ice_core.data.study import Study
+from ice_core.designs import design_for
+from ice_core.designs.cross_fitted import CrossFittedDesign
 from ice_core.models.cross_fit import Fitted, Folds
 from ice_core.models.linear import linear_member
 from ice_core.models.noise import reweight_for_noise
-from ice_core.models.propensity import MeanDose, fit_mean_dose, fit_propensity
+from ice_core.models.propensity import MeanDose
 from ice_core.models.sample import FOLDS, Sample, standardised
 from ice_core.models.terms import quick_fit
 
@@ -22,7 +25,7 @@ LEAST_RESIDUAL = 1e-3  # SDs. Keeps a ratio finite where treatment was certain; 
 
 @dataclass(frozen=True)
 class PseudoOutcomes:
-    """For some units, a noisy reading of each one's effect and its precision (Nie and Wager's R-learner)."""
+    """For some units, a noisy estimate of each one's effect, and its precision."""
 
     units: Ints
     value: Floats  # In the outcome's units, per unit of treatment.
@@ -50,12 +53,10 @@ def matrix(encoder: Encoder, table: pd.DataFrame, rows: Ints | slice) -> Floats:
 def fit_pseudo_outcomes(study: Study, units: Ints, work: Work) -> PseudoOutcomes:
     cluster, w, y = pd.factorize(study.cluster[units])[0], study.w[units], study.y[units]
     fold = (cluster if cluster.max() >= LEAST_CLUSTERS_TO_FOLD else np.arange(len(units))) % FOLDS
-    x, step = matrix(study.encoder, study.table, study.rows[units]), 2 * (w.std() or 1) if study.arms.amount else 1
+    x, design = matrix(study.encoder, study.table, study.rows[units]), cast(CrossFittedDesign, design_for(study.roles))
+    step = design.scaled(w)[1]
     sample = Sample(x, w / step, standardised(y), np.ones(len(units)), fold)
-    if study.arms.amount:
-        propensity = fit_mean_dose(sample, work, learned=True)[1]
-    else:
-        propensity = fit_propensity(sample, cluster, work, learned=True)[1]
+    propensity = design.fit_treatment(sample, cluster, work, learned=True)[1]
     untreated, slope = _two_fits(sample, "level", work)[2]
     treatment_residual = sample.w - propensity
     treatment_residual = np.copysign(
@@ -75,7 +76,7 @@ def noise_scale(x: Floats, level: Floats, residual: Floats, fold: Ints, work: Wo
     spread = (level + residual).std() or 1
     sample = Sample(x, np.zeros(len(x)), (level + residual) / spread, np.ones(len(x)), fold)
     scale = reweight_for_noise(sample, level / spread, work)[1][0]
-    # The quietest get no extra say: they are often at the outcome's floor or ceiling, where no effect can show.
+    # The quietest get no extra weight: they are often at the outcome's floor or ceiling, where no effect can show.
     return np.maximum(scale, np.median(scale))
 
 

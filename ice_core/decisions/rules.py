@@ -29,7 +29,7 @@ class Rule:
 
 
 def find_rule(cross_fit: SequentialCrossFit, evaluator: PolicyEvaluator, limit: float) -> Rule | None:
-    """None if nothing is expected to beat both a lottery and treating nobody. The jury's units have no say in it."""
+    """None if nothing is expected to beat both a lottery and treating nobody. The evaluator's units play no part."""
     study, stakes = cross_fit.study, evaluator.stakes
     units = cross_fit.pseudo_outcomes(FINDING_FOLDS).units
     rows, weight = study.rows[units], study.weight[units]

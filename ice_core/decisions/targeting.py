@@ -39,12 +39,16 @@ class Targeting:
     def beats_chance(self) -> bool:
         return self.gain.advantage.sign > 0
 
-    @one_blas_thread()
     def ranked(self, table: pd.DataFrame | None = None) -> pd.DataFrame:
         """The study's units, or the rows of `table`, best first under their own index.
 
         Columns: rank, expected, cost, net_gain, within_limit and, if there is a rule, meets_rule.
         """
+        return self.ranked_rows(table)[0]
+
+    @one_blas_thread()
+    def ranked_rows(self, table: pd.DataFrame | None = None) -> tuple[pd.DataFrame, Ints]:
+        """The same with each unit's position in its table, whose index may repeat a label."""
         study, stakes = self.cross_fit.study, self.stakes
         table, rows = (study.table, study.rows) if table is None else (table, self._shuffled(table))
         expected, costs = self.cross_fit.ranker(FOLDS, stakes.without)(table, rows), stakes.costs(table, rows)
@@ -54,9 +58,10 @@ class Targeting:
         listed = {"expected": expected, "cost": costs, "net_gain": net, "within_limit": within}
         if self.rule is not None:
             listed["meets_rule"] = all_hold(self.rule.conditions, table, rows)
-        ranked = pd.DataFrame(listed, index=table.index[rows]).iloc[np.argsort(priority.start, kind="stable")]
+        order = np.argsort(priority.start, kind="stable")
+        ranked = pd.DataFrame(listed, index=table.index[rows]).iloc[order]
         ranked.insert(0, "rank", np.arange(1, len(rows) + 1))
-        return ranked
+        return ranked, rows[order]
 
     def _shuffled(self, table: pd.DataFrame) -> Ints:
         """So that ties are broken by lot, as they are in the study, and not by the order of the rows."""

@@ -1,25 +1,37 @@
 """Expected effects for units that were not in the study."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from ice_core.base.arrays import Floats
-from ice_core.base.errors import InputError
+from ice_core.base.work import Work
 from ice_core.data.building import require_table
+from ice_core.effects.averages import Averages
 from ice_core.effects.units import expected_effects
-from ice_core.sampler.adjustment import Adjustment
+from ice_core.sampler.nuisances import Predictions, Predictor, pooled
 from ice_core.sampler.posterior import Posterior
-from ice_core.sampler.predictions import Predictions, pooled
 
 FILLS = 8
 MOST_REFERENCE_ROWS = 50_000
 
 
-def predict(posterior: Posterior, table: pd.DataFrame, level: float) -> pd.DataFrame:
+def predictors_of(averages: Averages, work: Work) -> Sequence[Predictor]:
+    """The fit's own models or, for a reopened study, the same ones fitted again."""
+    averages.design.require("new units")
+    posterior, work = averages.posterior, replace(work, seed=averages.posterior.method.seed)
+    if posterior.predictors:
+        return posterior.predictors
+    imputations = [one.x for one in posterior.nuisances]
+    fitted = averages.design.fit(posterior.study, posterior.method, imputations, posterior.bootstrap, work)
+    return [one.predictor for one in fitted if one.predictor]
+
+
+def predict(posterior: Posterior, models: Sequence[Predictor], table: pd.DataFrame, level: float) -> pd.DataFrame:
     require_table(table)
-    study, models = posterior.study, [model for model in posterior.models if isinstance(model, Adjustment)]
-    if not models:
-        raise InputError("A panel's effects rest on each unit's own past, so it cannot predict for new units.")
+    study = posterior.study
     # New units need not belong to a stratum of the study.
     absent = [
         name for name in (study.roles.strata, *study.roles.exact) if name not in (None, *study.roles.covariates, *table)
@@ -32,7 +44,7 @@ def predict(posterior: Posterior, table: pd.DataFrame, level: float) -> pd.DataF
 
     def one(turn: int) -> Predictions:
         lent = study.x[posterior.work.rng("new blanks", turn).integers(len(study), size=len(x))] if blank.any() else x
-        return models[turn % len(models)].predict(np.where(blank, lent, x), novelty, posterior.work)
+        return models[turn % len(models)](np.where(blank, lent, x), novelty, posterior.work)
 
     predictions = pooled([one(turn) for turn in range(FILLS if blank.any() else len(models))])
     answers = expected_effects(predictions, posterior.missing.kind, level)

@@ -8,7 +8,7 @@ from ice_core.base.arrays import Bools
 from ice_core.base.errors import InputError
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate, Range
-from ice_core.sampler.outcome_kinds import Binary
+from ice_core.sampler.nuisances import target_weights
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,14 @@ class Risks:
         return float(mean), float(low), float(high)
 
 
+def has_risks(averages: Averages) -> bool:
+    return averages.posterior.missing.kind.has_risks and averages.design.offers("risks")
+
+
 def with_net_floor(shares: Range, side: int, averages: Averages, level: float) -> Range:
     """On a binary outcome, at least as many units moved this way as the average says moved on balance."""
     kind = averages.posterior.missing.kind
-    if not isinstance(kind, Binary) or averages.study.arms.amount:
+    if not has_risks(averages):
         return shares
     average = Estimate.of(*averages.draws(averages.study.estimated), level)
     net = min(side * average.low, side * average.high) / (kind.highest - kind.lowest)
@@ -42,12 +46,12 @@ def with_net_floor(shares: Range, side: int, averages: Averages, level: float) -
 
 def risks(averages: Averages, group: Bools, level: float) -> Risks:
     study, bootstrap, kind = averages.study, averages.bootstrap, averages.posterior.missing.kind
-    if not isinstance(kind, Binary) or study.arms.amount:
+    if not has_risks(averages):
         raise InputError(
             f"Risks cannot be given for '{study.roles.outcome}' here. They need an outcome with two values, two arms "
             "and the default sampler. Ask for the average effect instead."
         )
-    step, target = kind.highest - kind.lowest, study.weight * group / (study.weight @ group)
+    step, target = kind.highest - kind.lowest, target_weights(study, group)
     # Without treatment the group would have had what it had, less the effect on those of it who were treated.
     treated = group & (study.w == 1)
     gained = averages.draws(treated) if treated.any() else (0.0, np.zeros(bootstrap.draws))

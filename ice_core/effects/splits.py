@@ -9,7 +9,7 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools
 from ice_core.base.errors import InputError
-from ice_core.data.columns import categories, column, column_name, is_number, level_name, numbers
+from ice_core.data.columns import categories, column, column_name, is_number, level_name, numbers, spelling
 
 MOST_GROUPS = 24
 MOST_LEVELS_OF_A_NUMBER = 6
@@ -23,13 +23,24 @@ class Split:
     levels: tuple[Hashable, ...] = ()
     cuts: tuple[float, ...] = ()
 
+    def levels_in(self, table: pd.DataFrame) -> tuple[Hashable, ...]:
+        """Its levels that the table has, under the table's own spellings."""
+        found = {spelling(level): level for level in categories(column(table, self.column))[1]} if self.levels else {}
+        return tuple(found[spelling(level)] for level in self.levels if spelling(level) in found)
+
+    def describe(self, table: pd.DataFrame) -> str:
+        cuts = [cut_name(table[self.column], cut) for cut in self.cuts]
+        levels = [level_name(table, self.column, level) for level in self.levels]
+        return f"{self.column}{' cut at' if cuts else ':'} {', '.join(cuts or levels)}"
+
     def groups(self, table: pd.DataFrame) -> dict[str, Bools]:
         values, name = column(table, self.column), column_name(table, self.column)
         if not self.cuts:
+            if len(levels := self.levels_in(table)) < len(self.levels):
+                raise InputError(f"'{self.column}' lacks some of the levels {self.levels!r}. Choose among its values.")
             codes, found = categories(values)
             return {
-                f"{name} = {level_name(table, self.column, level)}": codes == found.index(level)
-                for level in self.levels
+                f"{name} = {level_name(table, self.column, level)}": codes == found.index(level) for level in levels
             }
         scale, groups = numbers(values), {}
         for low, high in pairwise([-np.inf, *sorted(set(self.cuts)), np.inf]):
@@ -38,6 +49,9 @@ class Split:
             ]
             groups[f"{name} {', '.join(ends)}"] = (scale > low) & (scale <= high)
         return groups
+
+
+Grouping = tuple[Split, ...]  # Splits that are crossed with each other.
 
 
 def is_scale(values: pd.Series) -> bool:

@@ -7,13 +7,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ice_core.base.arrays import Bools, Floats
-from ice_core.base.errors import InputError
-from ice_core.data.panels import event_time
-from ice_core.effects.averages import Averages, cells_in, panel_average
+from ice_core.designs.panel import event_time
+from ice_core.designs.panel_models import mean_gap, two_way
+from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate, tail
-from ice_core.sampler.adjustment import Adjustment
-from ice_core.sampler.panel import two_way
-from ice_core.sampler.residual_noise import Side, residual_noise
+from ice_core.sampler.residual_noise import Side, cells_in, residual_noise
 
 MOST_LEADS, MOST_LAGS = 8, 15
 
@@ -60,8 +58,7 @@ def along(averages: Averages, values: Floats, level: float) -> pd.DataFrame:
 def by_event_time(averages: Averages, level: float) -> pd.DataFrame:
     """A panel's average effect in each period since treatment. Earlier ones are placebos, left out of the fit."""
     study, posterior = averages.study, averages.posterior
-    if not study.roles.is_panel:
-        raise InputError("Effects by time since treatment need a panel (unit=, time=).")
+    averages.design.require("event study")
     since, found = event_time(study), []
     for period in range(-MOST_LEADS, MOST_LAGS + 1):
         rows = since == period
@@ -69,7 +66,7 @@ def by_event_time(averages: Averages, level: float) -> pd.DataFrame:
             earlier = two_way(study, study.x, (study.w == 0) & ~rows)
             if (rows := rows & earlier.known).any():
                 gap, rng = study.y - earlier.predicted, posterior.work.rng("placebo", -period)
-                mean, noise = panel_average(study, averages.bootstrap, earlier, gap, rows, rng)
+                mean, noise = mean_gap(study, averages.bootstrap, earlier, gap, gap, rows, rng)
                 found.append(
                     (period, rows, (mean, mean + noise * (1 if cells_in(averages.bootstrap, rows) > 2 else np.nan)))
                 )
@@ -86,9 +83,8 @@ class DoseResponse:
 
 
 def dose_response(averages: Averages, level: float) -> DoseResponse:
-    study, model, bootstrap = averages.study, averages.posterior.models[0], averages.bootstrap
-    if not isinstance(model, Adjustment) or model.step is None:
-        raise InputError("A dose-response curve needs a dose (dose=True).")
+    averages.design.require("dose response")
+    study, model, bootstrap = averages.study, averages.cross_fitted[0], averages.bootstrap
     slope, _ = averages.draws(study.estimated)
     above = study.w - np.average(study.w, weights=study.weight)
     line = np.average(study.y, weights=study.weight) + slope * above

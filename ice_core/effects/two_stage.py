@@ -12,8 +12,6 @@ from ice_core.effects.distribution import Distribution
 from ice_core.effects.estimates import Estimate, Finding
 from ice_core.effects.groups import defined_by
 from ice_core.effects.units import chances, own_effects
-from ice_core.sampler.adjustment import Adjustment
-from ice_core.sampler.outcome_kinds import Binary
 
 WEAK = 10  # The customary least first-stage F.
 
@@ -33,7 +31,7 @@ class TwoStage:
 
     @property
     def binary(self) -> bool:
-        return isinstance(self.first.posterior.missing.kind, Binary)
+        return self.first.posterior.missing.kind.has_risks
 
     def strength(self, group: Bools | None = None) -> float:
         """The first stage's F statistic."""
@@ -118,8 +116,7 @@ class TwoStage:
 
     def _least_moved(self, share: float) -> Bools:
         """The units whose covariates predict the smallest first stage, judged by models that never saw them."""
-        model, fold = self.first.posterior.models[0], self.first.bootstrap.fold
-        assert isinstance(model, Adjustment)
+        model, fold = self.first.cross_fitted[0], self.first.bootstrap.fold
         return pd.Series(model.effect).groupby(fold).rank(method="first", pct=True).to_numpy() <= share
 
     def monotonicity(self, level: float = 0.95) -> Check:

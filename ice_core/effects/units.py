@@ -7,9 +7,9 @@ from scipy.special import ndtr, ndtri
 from ice_core.base.arrays import Floats, Ints
 from ice_core.effects.estimates import tail
 from ice_core.sampler.missing import MissingOutcomes
-from ice_core.sampler.outcome_kinds import Binary, Continuous
+from ice_core.sampler.nuisances import Predictions
+from ice_core.sampler.outcome_kinds import Continuous
 from ice_core.sampler.posterior import Posterior
-from ice_core.sampler.predictions import Predictions
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 
@@ -26,11 +26,8 @@ def chances(missing: MissingOutcomes, location: Floats, spread: Floats) -> tuple
 def own_effects(missing: MissingOutcomes, rho: float, level: float) -> dict[str, Floats]:
     score, edge, kind = missing.score(rho), tail(level), missing.kind
     positive, negative = chances(missing, score.location, score.spread)
-    if isinstance(kind, Binary):
-        step = kind.highest - kind.lowest
-        mean = step * (positive - negative)
-        low = step * ((positive > 1 - edge) * 1.0 - (negative > edge))
-        high = step * ((positive > edge) * 1.0 - (negative > 1 - edge))
+    if (determined := kind.own_effect(positive, negative, edge)) is not None:
+        mean, low, high = determined
     else:
         mean = missing.sign * (missing.observed - np.clip(_mean(missing, rho), kind.lowest, kind.highest))
         low, high = np.sort(missing.effects(np.stack([score.quantile(edge), score.quantile(1 - edge)])), axis=0)

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
+from ice_core.analysis import Analysis, ResearchQuestion, Source
 from ice_core.settings import Roles
 from ice_core.simulation import village
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Preset:
     question: str
     roles: Roles
     higher_is_better: bool | None
-    versions: str | None = None
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,17 @@ class Example:
     key: str
     title: str
     about: str
-    analyses: tuple[Analysis, ...]
+    presets: tuple[Preset, ...]
     labels: Mapping[str, str] = field(default_factory=dict)
     id_column: str | None = None
+
+    @property
+    def source(self) -> Source:
+        return Source(self.title, self.about, example=self.key)
+
+    def analysis(self, preset: Preset) -> Analysis:
+        question = ResearchQuestion(preset.higher_is_better, self.id_column)
+        return Analysis(self.source, roles=preset.roles, question=question)
 
     def table(self) -> pd.DataFrame:
         simulated = self.key == "villages"
@@ -48,14 +56,14 @@ EXAMPLES = (
         "lalonde",
         "Job training",
         "A randomised trial of 445 men in the United States. LaLonde (1986); Dehejia and Wahba (1999).",
-        (Analysis("Did training raise earnings?", Roles("training", "earnings_1978", _LALONDE), True),),
+        (Preset("Did training raise earnings?", Roles("training", "earnings_1978", _LALONDE), True),),
         {"training": "job training", "earnings_1978": "1978 earnings ($)"},
     ),
     Example(
         "nhefs",
         "Quitting smoking",
         "1,566 smokers followed from 1971 in NHEFS, as prepared by Hernán and Robins (2020). Not randomised.",
-        (Analysis("Does quitting change weight?", _QUITTING, None),),
+        (Preset("Does quitting change weight?", _QUITTING, None),),
         {
             "quit_smoking": "quitting smoking",
             "weight_change": "weight gain (kg)",
@@ -68,12 +76,10 @@ EXAMPLES = (
         "Village monitoring (simulated)",
         "600 simulated villages, with audits by subdistrict and two versions of an invitation to meetings.",
         (
-            Analysis(
-                "Do invitations fill meetings?", Roles("invited", "attendance", village.COVARIATES), True, "invitation"
-            ),
-            Analysis("Do audits cut missing funds?", _AUDITS, False),
-            Analysis("Attendance as a dose", replace(_AUDITS, treatment="attendance", dose=True), False),
-            Analysis(
+            Preset("Do invitations fill meetings?", Roles("invited", "attendance", village.COVARIATES), True),
+            Preset("Do audits cut missing funds?", _AUDITS, False),
+            Preset("Attendance as a dose", replace(_AUDITS, treatment="attendance", dose=True), False),
+            Preset(
                 "Invitations as an instrument",
                 replace(_AUDITS, treatment="attendance", dose=True, instrument="invited"),
                 False,
@@ -92,8 +98,8 @@ EXAMPLES = (
         "Paying people to learn HIV results",
         "Cash vouchers offered at random in villages of Malawi. Thornton (2008).",
         (
-            Analysis("Did any voucher help?", _OFFER, True),
-            Analysis("The voucher's size as a dose", replace(_OFFER, treatment="incentive", dose=True), True),
+            Preset("Did any voucher help?", _OFFER, True),
+            Preset("The voucher's size as a dose", replace(_OFFER, treatment="incentive", dose=True), True),
         ),
         {"any_incentive": "a voucher", "incentive": "the voucher ($)", "got_result": "collecting the result"},
     ),
@@ -101,7 +107,7 @@ EXAMPLES = (
         "k401",
         "401(k) saving plans",
         "9,275 US households in 1991, with eligibility as an instrument for taking part. Abadie (2003).",
-        (Analysis("Does taking part raise assets?", _SAVING, True),),
+        (Preset("Does taking part raise assets?", _SAVING, True),),
         {"participates": "taking part", "eligible": "eligibility", "net_assets": "net financial assets ($1,000s)"},
     ),
     Example(
@@ -109,7 +115,7 @@ EXAMPLES = (
         "Castle-doctrine laws",
         "50 US states from 2000 to 2010, adopting in different years. Cheng and Hoekstra (2013).",
         (
-            Analysis(
+            Preset(
                 "Did the laws change homicide?",
                 Roles("castle_law", "log_homicide_rate", unit="state", time="year"),
                 False,
@@ -118,3 +124,7 @@ EXAMPLES = (
         {"castle_law": "a castle-doctrine law", "log_homicide_rate": "the log homicide rate"},
     ),
 )
+
+
+def example_for(source: Source) -> Example | None:
+    return next((example for example in EXAMPLES if example.key == source.example), None)

@@ -7,21 +7,31 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ice_core.base.arrays import Floats, Ints, blocks, kernel
-from ice_core.matching.pools import START, STOP, Lists, Pools, Space, count_below, draw_sizes, widen_to_ties
-from ice_core.settings import Matching
+from ice_core.matching.pools import (
+    NEAREST_NEIGHBOUR_OPTIONS,
+    START,
+    STOP,
+    Lists,
+    Pools,
+    Procedure,
+    count_below,
+    draw_sizes,
+    widen_to_ties,
+)
 
-MOST_UNITS = 50_000  # Every pair is compared, a block at a time, so time grows with the square.
 CELLS_PER_TASK = 250_000
 APART = 1e6  # The distance between strata, beyond any caliper.
 
 
-class Mahalanobis:
+class Mahalanobis(Procedure):
     title = "Mahalanobis distance"
+    options = NEAREST_NEIGHBOUR_OPTIONS
+    # Every pair is compared, a block at a time, so time grows with the square.
+    most_units, most_quick_units = 50_000, 10_000
 
-    def __init__(self, space: Space, matching: Matching, rounds: Ints, rng: np.random.Generator) -> None:
-        self.space, self.matching, self.rounds = space, matching, rounds
-        self.sizes = draw_sizes(space, matching, len(rounds), rng)
-        self.points = whiten(space.x)
+    def prepare(self, rng: np.random.Generator) -> None:
+        self.sizes = draw_sizes(self.space, self.matching, len(self.rounds), rng)
+        self.points = whiten(self.space.x)
 
     def tasks(self, arm: int, units: slice) -> list[Callable[[], Pools]]:
         return [partial(self._pools, arm, block) for block in self._blocks(arm, units)]

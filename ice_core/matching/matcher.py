@@ -9,7 +9,7 @@ from ice_core.base.arrays import Floats, Ints
 from ice_core.base.errors import InputError
 from ice_core.base.work import Work
 from ice_core.data.study import Study
-from ice_core.matching.mahalanobis import MOST_UNITS, Mahalanobis
+from ice_core.matching.mahalanobis import Mahalanobis
 from ice_core.matching.pools import Pools, Procedure, Space, donor_shares, pool_sizes
 from ice_core.matching.predictive_mean import PredictiveMean
 from ice_core.matching.propensity_score import PropensityScore
@@ -26,9 +26,13 @@ PROCEDURES: dict[str, type[Procedure]] = {
     "regression": Regression,
     "none": WholeArm,
 }
-WITH_POOL_SIZE = ("predictive_mean", "mahalanobis", "propensity")
 NO_EXACT_MATCH = "no exact match in the other arm"
 OUTSIDE_CALIPER = "no donor within the caliper"
+
+
+def taking(option: str) -> list[str]:
+    """The procedures that read this field of `Matching`."""
+    return [name for name, procedure in PROCEDURES.items() if option in procedure.options]
 
 
 class Matcher:
@@ -56,26 +60,30 @@ class Matcher:
         return total / self.rounds
 
 
-def make_space(study: Study, past: Floats | None = None) -> Space:
-    """In a panel, donors come from the same period, and each unit's level in its `past` is matched on too."""
-    y, x, exact = (study.y - study.y.mean()) / study.y.std(), study.x.astype(float), study.roles.exact
-    if past is not None:
-        x, exact = np.column_stack([x, (past - past.mean()) / study.y.std()]), (study.roles.time,)
-    return Space(x, study.w, y, study.donors, study.groups(*exact))
+def make_space(study: Study) -> Space:
+    y = (study.y - study.y.mean()) / study.y.std()
+    return Space(study.x.astype(float), study.w, y, study.donors, study.groups(*study.roles.exact))
+
+
+def procedure_of(matching: Matching) -> type[Procedure]:
+    if matching.method not in PROCEDURES:
+        raise InputError(f"There is no matching method {matching.method!r}. Choose from {', '.join(PROCEDURES)}.")
+    return PROCEDURES[matching.method]
 
 
 def check_matchings(study: Study, matchings: Sequence[Matching]) -> None:
+    if not matchings:
+        raise InputError("Choose at least one matching method (matching=).")
     for matching in matchings:
-        if matching.method not in PROCEDURES:
-            raise InputError(f"There is no matching method {matching.method!r}. Choose from {', '.join(PROCEDURES)}.")
-        if matching.method not in WITH_POOL_SIZE and (matching.caliper or matching.distance_weighted):
+        procedure = procedure_of(matching)
+        if "caliper" not in procedure.options and (matching.caliper or matching.distance_weighted):
             raise InputError(
                 f"The method {matching.method!r} has no distance, so it takes no caliper and no distance weights. "
-                f"Leave them out, or choose from {', '.join(WITH_POOL_SIZE)}."
+                f"Leave them out, or choose from {', '.join(taking('caliper'))}."
             )
-        if matching.method == "mahalanobis" and len(study) > MOST_UNITS:
+        if len(study) > procedure.most_units:
             raise InputError(
-                f"Mahalanobis matching takes up to {MOST_UNITS:,} units, and this study has {len(study):,}. "
+                f"{procedure.title} takes up to {procedure.most_units:,} units, and this study has {len(study):,}. "
                 "Match on the predictive mean or the propensity score instead."
             )
         if strangers := [name for name in matching.covariates or () if name not in study.roles.covariates]:

@@ -1,34 +1,37 @@
 """Nearest neighbours on one number. Sorted by it, every pool is a window, so no pair of units is ever compared."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from ice_core.base.arrays import Floats, Ints, blocks, kernel
-from ice_core.matching.pools import NEED, START, STOP, TIE_START, TIE_STOP, Lists, Pools, Space, widen_to_ties
-from ice_core.settings import Matching
+from ice_core.matching.pools import (
+    NEED,
+    START,
+    STOP,
+    TIE_START,
+    TIE_STOP,
+    Lists,
+    Pools,
+    Procedure,
+    widen_to_ties,
+)
 
 CELLS_PER_TASK = 60_000
 
 
-class OnScore:
+class OnScore(Procedure):
     """A procedure that supplies `scores`, and the `sizes` of its pools in each round."""
 
     keep_ties = False
     regresses = False
     sizes: Ints
 
-    def __init__(self, space: Space, matching: Matching, rounds: Ints, rng: np.random.Generator) -> None:
-        self.space, self.matching, self.rounds = space, matching, rounds
-        self.prepare(rng)
-
-    def prepare(self, rng: np.random.Generator) -> None:
-        raise NotImplementedError
-
+    @abstractmethod
     def scores(self, arm: int, which: slice) -> Floats:
         """(rounds, n), for matching to donors of `arm`."""
-        raise NotImplementedError
 
     def estimated_score(self, arm: int) -> Floats:
         """(n,), with parameters at their estimates. Zero where a caliper has no meaning."""

@@ -1,8 +1,10 @@
 """Donor pools, in the one form that every procedure gives and the sampler reads."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from ice_core.settings import Matching
 # A pool is members[START:STOP], and NEED more, picked afresh each draw, of the tied members[TIE_START:TIE_STOP].
 START, STOP, TIE_START, TIE_STOP, NEED = range(5)
 EDGE_WEIGHT = 0.1  # Of the farthest donor, against 1 for a perfect match, when donors are weighted by distance.
+NEAREST_NEIGHBOUR_OPTIONS = ("pool", "caliper", "distance_weighted")
 
 
 class Lists(NamedTuple):
@@ -44,15 +47,27 @@ class Space:
     stratum: Ints  # (n,); donors come from a unit's own
 
 
-class Procedure(Protocol):
-    title: str
+class Procedure(ABC):
+    """A way to find donors. Making one draws the parameters of every round."""
+
+    title: ClassVar[str]
+    options: ClassVar[tuple[str, ...]] = ()  # The fields of `Matching` that it reads, beside covariates and prior.
+    needs_two_arms: ClassVar[bool] = False
+    most_units: ClassVar[float] = math.inf
+    most_quick_units: ClassVar[float] = math.inf  # Past this, a comparison of all procedures passes it over.
 
     def __init__(self, space: Space, matching: Matching, rounds: Ints, rng: np.random.Generator) -> None:
-        """Draw the parameters of every round."""
+        self.space, self.matching, self.rounds = space, matching, rounds
+        self.prepare(rng)
 
+    @abstractmethod
+    def prepare(self, rng: np.random.Generator) -> None: ...
+
+    @abstractmethod
     def tasks(self, arm: int, units: slice) -> list[Callable[[], Pools]]:
         """Pieces of work that together give all rounds' pools, from one arm, for these units."""
 
+    @abstractmethod
     def nearest(self, arm: int) -> Floats:
         """Each unit's distance to its closest donor, in the caliper's units, with parameters at their estimates."""
 

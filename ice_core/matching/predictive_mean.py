@@ -1,14 +1,17 @@
 """Nearest neighbours on the outcome that a linear regression in the donors' arm predicts."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from ice_core.base.arrays import Floats
 from ice_core.matching.on_score import OnScore
-from ice_core.matching.pools import draw_sizes
+from ice_core.matching.pools import NEAREST_NEIGHBOUR_OPTIONS, draw_sizes
 
 
 class PredictiveMean(OnScore):
     title = "Predictive mean"
+    options: ClassVar[tuple[str, ...]] = NEAREST_NEIGHBOUR_OPTIONS
 
     def prepare(self, rng: np.random.Generator) -> None:
         x, y, count = self.space.x, self.space.y, len(self.rounds)

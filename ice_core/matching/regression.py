@@ -12,6 +12,7 @@ from ice_core.matching.predictive_mean import PredictiveMean
 
 class Regression(PredictiveMean):
     title = "Regression imputation"
+    options = ()
     keep_ties = True
     regresses = True
 

@@ -11,6 +11,7 @@ LEAST_OF_EACH_ARM = 2
 
 class Subclassification(PropensityScore):
     title = "Subclasses of the propensity score"
+    options = ("subclasses",)
     keep_ties = True
 
     def prepare(self, rng: np.random.Generator) -> None:

@@ -14,11 +14,9 @@ from ice_core.base.work import Work
 from ice_core.models.bootstrap import Bootstrap
 from ice_core.models.cross_fit import BLOCK, Fitted, Folds, columns
 from ice_core.models.learning import HANDICAP, Candidates
+from ice_core.models.model_error import EFFECT, LEVEL, CoefficientDraws, ModelError, model_error
 from ice_core.models.sample import Sample
 from ice_core.models.stacking import stack
-
-LEVEL, EFFECT = 0, 1
-MOST_ERROR_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,6 @@ class OutcomeModel:
     components: list[Component]
     shift: float
     scale: float
-    draws: int
 
     def favoured(self) -> dict[str, float]:
         """Each family's weight in the effect."""
@@ -72,23 +69,10 @@ class OutcomeModel:
                     square[part] += component.stacking_weight[part] * (own**2 + spread)
         return np.stack([mean, np.maximum(square - mean**2, 0)])
 
-    def doubt(self, x: Floats, propensity: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
-        """Each draw's departure in a weighted sum of levels and effects; `weights` is (2, n)."""
-        size = np.abs(weights).sum(0)
-        chance = np.minimum(size / size.sum() * MOST_ERROR_ROWS, 1) if np.sum(size > 0) > MOST_ERROR_ROWS else size > 0
-        rows = np.flatnonzero(rng.random(len(size)) < chance)
-        block, totals, weights = columns(x[rows]), weights.sum(1), weights[:, rows] / chance[rows]
-        weights += (totals - weights.sum(1))[:, None] / len(rows)  # A subsample must not disturb the totals.
-        total = np.zeros(self.draws)
-        for component in self.components:
-            member = component.fitted.member
-            sums = member.basis(block) @ np.column_stack(
-                [weights[LEVEL], weights[LEVEL] * propensity[rows], weights[EFFECT]]
-            )
-            loadings = member.base * sums[:, 0] + member.slope * sums[:, 1], member.slope * sums[:, 2]
-            for loading, serves, coefficients in zip(loadings, component.serves, component.coefficients, strict=True):
-                total[serves] += loading @ coefficients
-        return (total - total.mean()) * self.scale
+    def error(self, x: Floats, propensity: Floats, served: slice, work: Work) -> ModelError:
+        members = ((one, one.fitted.member) for one in self.components)
+        parts = [CoefficientDraws(m.basis, m.base, m.slope, one.serves, one.coefficients) for one, m in members]
+        return model_error(parts, x, propensity, self.scale, served, work)
 
 
 def fit_outcome(
@@ -112,7 +96,7 @@ def fit_outcome(
         for fitted in family
     ]
     components = _components(weighted, sample, sample.y - predicted, bootstrap, work.stage(0.7, 1))
-    model = OutcomeModel(components, float(y.mean()), float(y.std()), bootstrap.draws)
+    model = OutcomeModel(components, float(y.mean()), float(y.std()))
     return model, y - model.shift - model.scale * predicted, model.scale * effect
 
 

@@ -1,18 +1,18 @@
-"""What goes with a fit when it is shared: where its table came from, and how it is spoken of."""
+"""How a Python program says what goes with a bare fit. Downloaded scripts import these names from here."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
+from ice_core.analysis import Analysis, Fingerprint, ResearchQuestion, Source
 from ice_core.data.preparation import Step
+from ice_core.data.reading.records import Options
 from ice_core.effects.decisions.stakes import Stakes
-from ice_core.effects.splits import Split
+from ice_core.effects.splits import Grouping
 from ice_core.fit import Fit
-from ice_core.report.text.voice import Names, Voice
-
-Grouping = tuple[Split, ...]  # Splits that are crossed with each other.
+from ice_core.result import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +37,41 @@ class Context:
     higher_is_better: bool | None = None
     id_column: Hashable | None = None
     subgroups: tuple[Grouping, ...] = ()
-    choices: Mapping[str, Any] = field(default_factory=dict)  # The dashboard's controls.
-    names: Names = field(default_factory=dict)
+    names: Mapping[Hashable, str] = field(default_factory=dict)
     outcomes: tuple[Hashable, ...] | None = None  # Further ones. Unless None, the brief compares arms and outcomes.
     stakes: Stakes | None = None  # With these, the brief says whom to treat.
 
-    def voice(self, fit: Fit) -> Voice:
-        return Voice.of(fit, self.higher_is_better, self.names)
+    @classmethod
+    def of(cls, analysis: Analysis) -> "Context":
+        source, asked = analysis.source, analysis.question
+        return cls(
+            Origin(source.name, source.about, source.file, source.example, source.reading.given(), analysis.steps),
+            asked.title,
+            asked.notes,
+            asked.higher_is_better,
+            asked.id_column,
+            asked.subgroups,
+            dict(asked.names),
+            asked.outcomes if asked.compare else None,
+            asked.stakes if asked.target else None,
+        )
+
+    def result(self, fit: Fit) -> Result:
+        origin, stakes = self.origin, self.stakes or Stakes()
+        question = ResearchQuestion(
+            stakes.higher_is_better if self.higher_is_better is None else self.higher_is_better,
+            self.id_column,
+            None if fit.method.as_published else fit.rho,
+            tuple(self.names.items()),
+            self.subgroups,
+            self.outcomes or (),
+            self.outcomes is not None,
+            stakes,
+            self.stakes is not None,
+            self.title or "",
+            self.notes or "",
+        )
+        source = Source(origin.name, origin.about, origin.file, origin.example, Options(**origin.reading))
+        source = replace(source, fingerprint=Fingerprint.of(fit.study.table if origin.raw is None else origin.raw))
+        analysis = Analysis(source, tuple(origin.steps), fit.study.roles, fit.method, question)
+        return Result(analysis, fit, origin.raw, origin.rows_left)

@@ -89,7 +89,7 @@ def script(fit: Fit, context: Context | None = None) -> str:
     context, source = context or Context(), _Source()
     settings = _chosen(fit.study.roles) | _chosen(fit.method) | {"seed": fit.method.seed}
     settings |= {} if fit.rho is None else {"rho": fit.rho}
-    spoken = source.keywords(_chosen(replace(context, origin=Origin(), choices={})))
+    spoken = source.keywords(_chosen(replace(context, origin=Origin())))
     body = [
         *source.table(context.origin),
         "",

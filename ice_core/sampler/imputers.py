@@ -10,7 +10,7 @@ from ice_core.data.study import Study
 from ice_core.matching.pooling import pick_donors, pool_moments
 from ice_core.matching.pools import Pools, pool_sizes
 from ice_core.models.bootstrap import Bootstrap
-from ice_core.sampler.predictions import Predictions
+from ice_core.sampler.nuisances import Predictions
 
 ARM_WEIGHT = 10.0  # A pool is blended with its whole arm, which counts as this many donors.
 
@@ -64,7 +64,7 @@ class Adjusted:
         self.donors, own = study.donors, (study.arm, np.arange(len(study)))
         standard, model_variance = residual / noise_scale[own], predictions.variance[own] / noise_scale[own] ** 2
         self.noise = []
-        for donors in self.donors[: 1 if study.arms.amount else 2]:
+        for donors in self.donors[: study.arms.donor_pools]:
             # A held-out residual holds the model's error for the donor. That gives way to its error for the unit.
             total = np.mean(standard[donors] ** 2) + 1e-300
             self.noise.append(total - min(np.mean(np.minimum(model_variance[donors], total)), total / 2))

@@ -8,10 +8,17 @@ from scipy.special import ndtri
 
 from ice_core.base.arrays import Floats
 
+HEAP = 0.03
+MOST_LEVELS = 30
+
 
 @dataclass(frozen=True)
 class Continuous:
+    """An outcome that can take any value. The other kinds override what differs."""
+
     name: ClassVar[str] = "continuous"
+    has_ties: ClassVar[bool] = False  # Whether an effect can be exactly zero.
+    has_risks: ClassVar[bool] = False  # Whether a mean is the chance of an event.
     lowest: float = -np.inf
     highest: float = np.inf
 
@@ -31,13 +38,21 @@ class Continuous:
         """Each unit's quantiles (n, k) at these normal scores, given those of its draws and their mean."""
         return sampled
 
+    def own_effect(self, positive: Floats, negative: Floats, tail: float) -> tuple[Floats, Floats, Floats] | None:
+        """Each unit's mean effect and its interval, where the chances of a rise and of a fall determine them."""
+        return None
 
-HEAP = 0.03
+    def spoken(self, name: str) -> tuple[str, float, str]:
+        """The outcome within a sentence, the factor from its units to those spoken, and what follows a figure."""
+        return name, 1.0, ""
 
 
 @dataclass(frozen=True)
 class Bounded(Continuous):
+    """Earnings, spending, shares and censored scores: continuous between bounds, often heaped on one."""
+
     name: ClassVar[str] = "bounded"
+    has_ties: ClassVar[bool] = True
 
     @classmethod
     def recognise(cls, y: Floats) -> Self | None:
@@ -51,7 +66,10 @@ class Bounded(Continuous):
 
 @dataclass(frozen=True)
 class Count(Continuous):
+    """Whole numbers from zero, with no natural top."""
+
     name: ClassVar[str] = "count"
+    has_ties: ClassVar[bool] = True
 
     @classmethod
     def recognise(cls, y: Floats) -> Self | None:
@@ -68,12 +86,12 @@ class Count(Continuous):
         return np.where(y == 0, -np.inf, y - 0.5), y + 0.5
 
 
-MOST_LEVELS = 30
-
-
 @dataclass(frozen=True)
 class Ordinal(Continuous):
+    """A scale with few steps. Effects are in the steps' own numbers."""
+
     name: ClassVar[str] = "ordinal"
+    has_ties: ClassVar[bool] = True
     levels: tuple[float, ...] = ()
 
     @classmethod
@@ -98,6 +116,7 @@ class Ordinal(Continuous):
 @dataclass(frozen=True)
 class Binary(Ordinal):
     name: ClassVar[str] = "binary"
+    has_risks: ClassVar[bool] = True
 
     @classmethod
     def recognise(cls, y: Floats) -> Self | None:
@@ -111,9 +130,20 @@ class Binary(Ordinal):
         density = np.exp(-(probit**2) / 2) / np.sqrt(2 * np.pi)
         return self.lowest + width * (0.5 + density * (probit + scores))
 
+    def own_effect(self, positive: Floats, negative: Floats, tail: float) -> tuple[Floats, Floats, Floats]:
+        step = self.highest - self.lowest
+        low = (positive > 1 - tail) * 1.0 - (negative > tail)
+        high = (positive > tail) * 1.0 - (negative > 1 - tail)
+        return step * (positive - negative), step * low, step * high
 
-OUTCOME_KINDS: tuple[type[Continuous], ...] = (Binary, Count, Ordinal, Bounded, Continuous)
+    def spoken(self, name: str) -> tuple[str, float, str]:
+        level = "" if (self.lowest, self.highest) == (0, 1) else f" = {self.highest:g}"
+        return f"the chance of {name}{level}", 100 / (self.highest - self.lowest), " percentage points"
+
+
+# The first that recognises an outcome is taken.
+OUTCOME_KINDS: dict[str, type[Continuous]] = {kind.name: kind for kind in (Binary, Count, Ordinal, Bounded, Continuous)}
 
 
 def recognise(y: Floats) -> Continuous:
-    return next(found for kind in OUTCOME_KINDS if (found := kind.recognise(y)) is not None)
+    return next(found for kind in OUTCOME_KINDS.values() if (found := kind.recognise(y)) is not None)

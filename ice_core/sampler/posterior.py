@@ -1,26 +1,27 @@
 """One run of the sampler, and the one kind of result that every design gives."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from ice_core.base.arrays import Floats
 from ice_core.base.work import Work
 from ice_core.data.study import Study
-from ice_core.matching.matcher import Matcher, make_space
+from ice_core.matching.matcher import Matcher
 from ice_core.models.bootstrap import Bootstrap, make_bootstrap
 from ice_core.models.imputation import impute_covariates
-from ice_core.sampler.adjustment import Adjustment, adjust
 from ice_core.sampler.imputers import Adjusted, Imputer, Published, Unadjusted
 from ice_core.sampler.missing import MissingOutcomes, own_scores, rank_noise
+from ice_core.sampler.nuisances import FittedModels, Nuisances, Predictions, Predictor, pooled
 from ice_core.sampler.outcome_kinds import Continuous, recognise
-from ice_core.sampler.panel import PanelModel, model_panel
-from ice_core.sampler.predictions import Predictions, pooled
 from ice_core.sampler.sweep import SCORES, Sampler, quantiles
 from ice_core.settings import Method
 
-Model = Adjustment | PanelModel
+FitModels = Callable[[Study, Method, Sequence[Floats], Bootstrap, Work], list[FittedModels]]
 
 DRAWS = 1000
 IMPUTATIONS = 8
@@ -31,30 +32,37 @@ MATCHING_CELLS = 10_000_000  # Past this many units × draws, several draws shar
 
 @dataclass(frozen=True)
 class Posterior:
+    """Arrays, but for `predictors`. The pools follow from the study and the seed, and are drawn when asked for."""
+
     study: Study
     method: Method
     work: Work
     bootstrap: Bootstrap
-    # One for each completion of blank covariates. With no adjustment chosen it is linear, and serves the checks.
-    models: Sequence[Model]
-    sampler: Sampler
+    # One for each imputation of blank covariates. With no adjustment chosen they are linear, and serve the checks.
+    nuisances: Sequence[Nuisances]
+    family_weights: dict[str, float]
     predictions: Predictions
     missing: MissingOutcomes
+    rounds: tuple[int, int]  # Of matching, and the draws in each.
+    predictors: Sequence[Predictor] = ()  # A reopened study has none.
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return _sampler(
+            self.study, self.method, self.bootstrap, self.nuisances[0], self.predictions, self.rounds, self.work
+        )
 
 
-def sample_posterior(study: Study, method: Method, work: Work) -> Posterior:
-    rounds, repeats = _rounds(len(study), method)
+def sample_posterior(study: Study, method: Method, fit: FitModels, work: Work) -> Posterior:
+    rounds = _rounds(len(study), method)
     adjusted, modelling = method.adjustment != "none", 0.65 if method.adjustment == "learned" else 0.15
     priors = [(study.unit_at(prior.unit), prior) for prior in method.priors]
-    bootstrap = make_bootstrap(study.cluster, study.w, method.draws or (DRAWS if adjusted else rounds * repeats), work)
-    models = _fit_models(study, method, bootstrap, work.stage(0, modelling - 0.08))
-    predicting = work.stage(modelling - 0.08, modelling, "Predicting each unit's outcomes")
-    predictions = pooled([model.predictions(part) for model, part in predicting.split(models)])
+    bootstrap = make_bootstrap(study.cluster, study.w, method.draws or (DRAWS if adjusted else math.prod(rounds)), work)
+    models = _fit_models(study, method, fit, bootstrap, work.stage(0, modelling))
+    nuisances, predictions = [one.nuisances for one in models], pooled([one.predictions for one in models])
     if len(models) > 1:
-        study = replace(study, x=np.mean([model.x for model in models], axis=0))
-    space = make_space(study, models[0].untreated.level if isinstance(models[0], PanelModel) else None)
-    matcher = Matcher(study, space, method.matching, rounds, work)
-    sampler = Sampler(matcher, choose_imputer(study, method, bootstrap, models[0], predictions), repeats, not adjusted)
+        study = replace(study, x=np.mean([one.x for one in nuisances], axis=0))
+    sampler = _sampler(study, method, bootstrap, nuisances[0], predictions, rounds, work)
     kind = Continuous() if method.as_published else recognise(study.y)
     predictions, missing = _impute(study, sampler, kind, predictions, work.stage(modelling, 1, "Matching and imputing"))
     if method.as_published:
@@ -62,25 +70,27 @@ def sample_posterior(study: Study, method: Method, work: Work) -> Posterior:
     for unit, prior in priors:
         outcome = prior.mean if prior.on == "outcome" else study.y[unit] - missing.sign[unit] * prior.mean
         missing = missing.with_prior(unit, outcome, prior.sd)
-    return Posterior(study, method, work.silent(), bootstrap, models, sampler, predictions, missing)
+    weights = mean_family_weights([one.family_weights for one in models] if adjusted else [])
+    predictors = [one.predictor for one in models if one.predictor]
+    return Posterior(
+        study, method, work.silent(), bootstrap, nuisances, weights, predictions, missing, rounds, predictors
+    )
 
 
-def _fit_models(study: Study, method: Method, bootstrap: Bootstrap, work: Work) -> Sequence[Model]:
+def mean_family_weights(each: Sequence[dict[str, float]]) -> dict[str, float]:
+    return pd.DataFrame(each).fillna(0).mean().sort_values(ascending=False).to_dict()
+
+
+def _fit_models(study: Study, method: Method, fit: FitModels, bootstrap: Bootstrap, work: Work) -> list[FittedModels]:
     def imputation(number: int) -> Floats:
-        return impute_covariates(
-            study.x, study.blank, study.encoder.sources, study.w, study.y, work.rng("completion", number)
-        )
+        rng = work.rng("completion", number)
+        return impute_covariates(study.x, study.blank, study.encoder.sources, study.w, study.y, rng)
 
-    imputations, learned = [study.x], method.adjustment == "learned"
+    imputations = [study.x]
     if study.blank.any():
         count = IMPUTATIONS if len(study) <= 20_000 else IMPUTATIONS // 2
         imputations = list(work.stage(0, 0.05, "Filling in blank covariates").map(imputation, range(count)))
-    if not study.roles.is_panel:
-        return adjust(study, imputations, bootstrap, work.stage(0.05, 1), learned=learned)
-    learned = learned and len(imputations) == 1
-    return [
-        model_panel(study, x, bootstrap, part, learned=learned) for x, part in work.stage(0.05, 1).split(imputations)
-    ]
+    return fit(study, method, imputations, bootstrap, work.stage(0.05, 1))
 
 
 def _rounds(units: int, method: Method) -> tuple[int, int]:
@@ -92,14 +102,24 @@ def _rounds(units: int, method: Method) -> tuple[int, int]:
     return rounds, draws // rounds
 
 
-def choose_imputer(
-    study: Study, method: Method, bootstrap: Bootstrap, model: Model, predictions: Predictions
-) -> Imputer:
+def _sampler(
+    study: Study,
+    method: Method,
+    bootstrap: Bootstrap,
+    nuisances: Nuisances,
+    predictions: Predictions,
+    rounds: tuple[int, int],
+    work: Work,
+) -> Sampler:
+    imputer: Imputer
     if method.as_published:
-        return Published(study)
-    if method.adjustment == "none":
-        return Unadjusted(study, bootstrap, model.residual)
-    return Adjusted(study, predictions, model.residual, model.noise_scale)
+        imputer = Published(study)
+    elif method.adjustment == "none":
+        imputer = Unadjusted(study, bootstrap, nuisances.residual)
+    else:
+        imputer = Adjusted(study, predictions, nuisances.residual, nuisances.noise_scale)
+    matcher = Matcher(study, nuisances.space(study), method.matching, rounds[0], work)
+    return Sampler(matcher, imputer, rounds[1], method.adjustment == "none")
 
 
 def _impute(

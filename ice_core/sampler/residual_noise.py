@@ -58,3 +58,7 @@ def _within_strata(residual: Floats, weights: Floats, bootstrap: Bootstrap, stra
     cells = np.bincount(pairs // len(bootstrap.weights))[stratum]
     within = np.where(cells > 1, (residual - mean[stratum]) * np.sqrt(cells / np.maximum(cells - 1, 1)), residual)
     return within, float(np.sum((np.bincount(stratum, weights) * mean) ** 2))
+
+
+def cells_in(bootstrap: Bootstrap, units: Bools) -> int:
+    return int(np.count_nonzero(np.bincount(bootstrap.cell[units])))

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
-MEGABYTE = 2**20
+from ice_core.base.files import MEGABYTE
 
 
 @dataclass

@@ -2,97 +2,79 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-import pandas as pd
+from cachetools import Cache, LRUCache
 
-from ice_core.data.study import Study
-from ice_core.fit import Fit
-from ice_core.server.hosting import HOSTING, MEGABYTE
+from ice_core.base.files import MEGABYTE
+from ice_core.server.hosting import HOSTING
 from ice_core.server.jobs import SHORT_SECONDS, Job
+from ice_core.server.memory import size_of
 
 Value = TypeVar("Value")
-MOST_ANSWERS, MOST_BYTES = 300, 1000 * MEGABYTE
-BYTES_PER_UNIT, BYTES_PER_CELL, BYTES_PER_DRAW = 300, 12, 4 * 2048
-
-
-def size_of(value: object, depth: int = 3) -> int:
-    """Roughly, in bytes: the arrays, tables and files near its surface. A fit's table is not its own."""
-    if isinstance(value, np.ndarray | pd.Series):
-        return int(value.nbytes)
-    if isinstance(value, pd.DataFrame):
-        return int(value.memory_usage().sum())
-    if isinstance(value, bytes):
-        return len(value)
-    if isinstance(value, Study):
-        return int(value.x.nbytes)
-    if isinstance(value, Fit):
-        study, models = value.study, len(value.posterior.models)
-        each = BYTES_PER_UNIT * len(study) + BYTES_PER_CELL * study.x.size * models
-        return each + BYTES_PER_DRAW * value.posterior.bootstrap.draws
-    if isinstance(value, Job):
-        return size_of(value.value(), depth)
-    if is_dataclass(value):
-        value = [getattr(value, field.name) for field in fields(value)]
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, tuple | list) else ()
-    return sum(size_of(part, depth - 1) for part in parts) if depth else 0
+MOST_BYTES = 1000 * MEGABYTE
+LEAST_ANSWERS, MOST_ANSWERS = 8, 300  # One page may need several at once, so a few stay whatever their size.
 
 
 class Memo:
     """The most recently used are kept. Whoever asks for an answer that is under way waits for it."""
 
     def __init__(self, *, shared: bool = False) -> None:
-        self._most_bytes = min(MOST_BYTES, HOSTING.total_bytes / 4 if shared else HOSTING.visitor_bytes / 4)
+        room = min(MOST_BYTES, (HOSTING.total_bytes if shared else HOSTING.visitor_bytes) / 4) / 2
+
+        def counted_size(entry: tuple[Any, int]) -> float:
+            return min(max(entry[1], room / MOST_ANSWERS), room / LEAST_ANSWERS)
+
         self._lock = threading.RLock()
-        self._kept: dict[Hashable, Any] = {}
-        self._sizes: dict[Hashable, int] = {}
-        self._under_way: dict[Hashable, threading.Lock] = {}
+        # Answers that took long have room of their own, or coming back to a page would refit.
+        self._quick: LRUCache[Hashable, tuple[Any, int]] = LRUCache(room, counted_size)
+        self._slow: LRUCache[Hashable, tuple[Any, int]] = LRUCache(room, counted_size)
+        self._running: dict[Hashable, tuple[Job[Any], int]] = {}
+        self._gates: dict[Hashable, threading.Lock] = {}
+
+    def _stores(self) -> tuple[Any, ...]:
+        """With every job that has finished filed under its size."""
+        for key in [key for key, (job, _) in self._running.items() if job.finished()]:
+            job = self._running.pop(key)[0]
+            (self._slow if job.seconds > SHORT_SECONDS else self._quick)[key] = job, size_of(job)
+        return self._running, self._quick, self._slow
 
     def __contains__(self, key: Hashable) -> bool:
-        return key in self._kept
+        with self._lock:
+            return any(key in store for store in self._stores())
 
     def get_or(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         with self._lock:
-            gate = self._under_way.setdefault(key, threading.Lock())
+            gate = self._gates.setdefault(key, threading.Lock())
         try:
             with gate:
                 with self._lock:
-                    if key in self._kept:
-                        self._kept[key] = self._kept.pop(key)
-                        return self._kept[key]
+                    for store in self._stores():
+                        if key in store:
+                            return store[key][0]
                 value = compute()
-                self._keep(key, value)
+                with self._lock:
+                    if isinstance(value, Job):
+                        self._running[key] = value, 0
+                    else:
+                        self._quick[key] = value, size_of(value)
                 return value
         finally:
-            self._under_way.pop(key, None)
-
-    def _keep(self, key: Hashable, value: object) -> None:
-        with self._lock:
-            self._kept[key] = value
-            most = self._most_bytes
-            # One page may need several answers at once, so the latest few stay whatever their size.
-            for old in sorted(list(self._kept)[:-8], key=self._took_long):
-                if len(self._kept) > MOST_ANSWERS or (self.size() > most and self._sizes.get(old, 0) > most / 1000):
-                    self.forget(old)
-
-    def _took_long(self, key: Hashable) -> bool:
-        """Such answers go last, or coming back to a page would refit."""
-        return isinstance(job := self._kept[key], Job) and job.seconds > SHORT_SECONDS
+            self._gates.pop(key, None)
 
     def forget(self, key: Hashable) -> None:
         with self._lock:
-            self._kept.pop(key, None)
-            self._sizes.pop(key, None)
+            for store in self._stores():
+                store.pop(key, None)
 
-    def jobs(self) -> list[Job[Any]]:
+    def cancel(self, visitor: Hashable) -> None:
         with self._lock:
-            return [value for value in self._kept.values() if isinstance(value, Job)]
+            running = [job for job, _ in self._running.values()]
+        for job in running:
+            job.cancel(visitor)
 
     def size(self) -> int:
         with self._lock:
-            for key in self._kept.keys() - self._sizes.keys():
-                if not isinstance(value := self._kept[key], Job) or value.finished():
-                    self._sizes[key] = size_of(value)
-            return sum(self._sizes.values())
+            # Read through the base class, so that measuring does not count as use.
+            kept = [store for store in self._stores() if store is not self._running]
+            return sum(Cache.__getitem__(store, key)[1] for store in kept for key in store)

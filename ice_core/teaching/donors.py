@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from ice_core.base.arrays import Floats
 from ice_core.base.work import Work
 from ice_core.effects.estimates import Estimate
-from ice_core.matching.matcher import PROCEDURES, WITH_POOL_SIZE
+from ice_core.matching.matcher import PROCEDURES, taking
 from ice_core.report.figures.effect_figures import bars_of, histogram
 from ice_core.report.figures.theme import CONTROL, EXPECTED, INK, MUTED, TREATED, figure
 from ice_core.settings import Matching
@@ -148,7 +148,7 @@ LESSON = Lesson(
         Control(
             "procedure",
             "Match on",
-            {name: PROCEDURES[name].title for name in WITH_POOL_SIZE},
+            {name: PROCEDURES[name].title for name in taking("pool")},
             "mahalanobis",
             refits=True,
         ),

@@ -2,15 +2,18 @@
 
 import threading
 import time
+from collections.abc import Hashable
 from functools import cache
 
 import streamlit as st
 
 from ice_core.base.errors import Busy, InputError
-from ice_core.report.saving import Saved, open_study
-from ice_core.server.access import COOKIE, issued_here
-from ice_core.server.hosting import HOSTING, MEGABYTE
-from pages.state.workspace import Workspace
+from ice_core.base.files import MEGABYTE
+from ice_core.result import Result, open_study
+from ice_core.server.access import VISITOR_HEADER
+from ice_core.server.hosting import HOSTING
+from pages.state.values import Draft
+from pages.state.workspace import Notice, Workspace
 
 MOST_VISITORS = 1000
 
@@ -35,7 +38,7 @@ class Store:
             oldest, total, count = time.monotonic() - 60 * HOSTING.keep_minutes, 0, 0
             for token, (seen, kept) in reversed(list(self._kept.items())):
                 # Visitors who have loaded nothing take no one's place.
-                total, count = total + kept.size(), count + (kept.data is not None)
+                total, count = total + kept.size(), count + (kept.draft is not None)
                 full = count > MOST_VISITORS or (total > HOSTING.total_bytes and not HOSTING.shared)
                 if seen < oldest:
                     kept.forget()
@@ -43,18 +46,21 @@ class Store:
                     del self._kept[token]
 
     def make_room(self, space: Workspace, needs: int, what: str) -> None:
-        """On a shared server, refuse what would not fit. Only the visitor's own earlier results give way to it."""
+        """On a shared server, refuse what would not fit. Only the visitor's own earlier work gives way to it."""
         if not HOSTING.shared:
             return
         with self._lock:
-            before = space.results
+            before = space.results, space.replaced, space.notice
             while space.size() + needs > HOSTING.visitor_bytes and len(space.results) > 1:
                 space.results = space.results[1:]
+            if space.size() + needs > HOSTING.visitor_bytes and space.replaced is not None:
+                gone = f"To make room, your earlier work on {space.replaced.draft.name} was let go."
+                space.replaced, space.notice = None, Notice(f"{gone} Upload its file again to have it back.")
             held = space.size()
             others = sum(kept.size() for _, kept in self._kept.values() if kept is not space)
             if held + needs <= min(HOSTING.visitor_bytes, HOSTING.total_bytes - others):
                 return
-            space.results = before
+            space.results, space.replaced, space.notice = before
         if held + needs <= HOSTING.visitor_bytes:
             raise Busy("The server's memory is full with other visitors' work. Nothing has changed; try again later.")
         raise InputError(
@@ -72,7 +78,7 @@ def read_only() -> bool:
     return HOSTING.study is not None
 
 
-def shown_study() -> tuple[Saved, str]:
+def shown_study() -> tuple[Result, str]:
     """The study of a read-only server, which all its visitors share, and its file's name."""
     assert HOSTING.study is not None
     return _opened(HOSTING.study), HOSTING.study.name
@@ -82,7 +88,15 @@ _opened = cache(open_study)
 
 
 def workspace() -> Workspace:
-    token, held = st.context.cookies.get(COOKIE), st.session_state.get("workspace")
-    found = STORE.open(str(token), held) if issued_here(token) else held or Workspace()
+    token, held = st.context.headers.get(VISITOR_HEADER), st.session_state.get("workspace")
+    found = STORE.open(token, held) if token else held or Workspace()
     st.session_state["workspace"] = found
     return found
+
+
+def require_same_table(shown: Hashable) -> Draft:
+    """Tabs share a workspace, so a click may come from a page that shows a table which has since been replaced."""
+    draft = workspace().draft
+    if draft is None or draft.table_key != shown:
+        raise InputError("The data are no longer those that this tab showed. Here they are as they now stand.")
+    return draft

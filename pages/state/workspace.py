@@ -1,138 +1,169 @@
-"""One visitor's data, choices and results. Nothing here is replaced until its replacement is known to be sound."""
+"""One visitor's draft and results. Nothing here is replaced until its replacement is known to be sound."""
 
 import itertools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import pandas as pd
+from cachetools import LRUCache
 
+from ice_core.analysis import Analysis
+from ice_core.carry_over import after_change, lost, on_table
 from ice_core.data.preparation import Step, prepare
-from ice_core.data.reading import Assumption
-from ice_core.effects.decisions.stakes import Stakes
+from ice_core.data.reading.records import Options
 from ice_core.fit import Fit
-from ice_core.report.context import Grouping, Origin
-from ice_core.report.saving import Saved
 from ice_core.server.jobs import Job
-from ice_core.server.memo import Memo, size_of
-from ice_core.settings import Method, Roles
+from ice_core.server.memo import Memo
+from ice_core.server.memory import size_of
+from pages.state.values import Draft, KeptResult, Upload
 
-MOST_RESULTS = 6
+MOST_RESULTS, MOST_EARLIER_ANALYSES = 6, 50
 MOST_RESULT_ROWS = 2_000_000  # Over all kept results but the latest.
+Change = Callable[[Analysis], Analysis]
 _serial = itertools.count()
 
 
 @dataclass(frozen=True)
-class Upload:
-    name: str
-    content: bytes = field(repr=False)
-    keywords: dict[str, Any] = field(default_factory=dict)
-    serial: int = field(default_factory=_serial.__next__)
+class Snapshot:
+    """Work that can be gone back to."""
 
-
-@dataclass(frozen=True, eq=False)
-class Data:
-    name: str
-    raw: pd.DataFrame
-    table: pd.DataFrame  # After the steps.
-    about: str = ""
-    upload: Upload | None = None
-    assumed: tuple[Assumption, ...] = ()
-    steps: tuple[Step, ...] = ()
-    rows_left: tuple[int, ...] = ()
-    source: Hashable = field(default_factory=_serial.__next__)
-    memo: Memo = field(default_factory=Memo)
-    came_from: Origin = field(default_factory=Origin)  # The file or example, which outlives the upload when saved.
-
-    @property
-    def key(self) -> Hashable:
-        return self.source, self.steps
-
-    @property
-    def origin(self) -> Origin:
-        prepared = replace(
-            self.came_from, steps=self.steps, rows_left=self.rows_left, raw=self.raw if self.steps else None
-        )
-        return replace(prepared, name=self.name, about=self.about)
-
-    @property
-    def shared(self) -> bool:
-        """Whether this is an example as it ships, and so the same for every visitor."""
-        return self.came_from.example is not None and self.source == self.came_from.example and not self.steps
-
-    def with_steps(self, steps: tuple[Step, ...]) -> "Data":
-        table, rows_left = prepare(self.raw, steps)
-        return replace(self, table=table, steps=steps, rows_left=rows_left, memo=Memo())
+    draft: Draft
+    result: KeptResult | None
 
 
 @dataclass(frozen=True)
-class Request:
-    data: Hashable
-    roles: Roles
-    method: Method
+class Notice:
+    """What a change did beyond what was asked."""
 
-
-@dataclass(eq=False)
-class Result:
-    request: Request
-    data_name: str
-    fit: Fit
-    # How the result is spoken of. Changing these refits nothing.
-    higher_is_better: bool | None = None
-    id_column: Hashable | None = None
-    memo: Memo = field(default_factory=Memo)  # Follows from the fit alone, so others may share it.
-    origin: Origin = field(default_factory=Origin)  # Of its own table, whatever is loaded later.
-    subgroups: tuple[Grouping, ...] = ()  # Those that came with a study file.
-    shared: bool = False
-    own: Memo = field(default_factory=Memo)  # What follows from this visitor's uploads and requests.
-    # What the visitor last looked at, for the brief.
-    seen_groups: list[Grouping] = field(default_factory=list)
-    outcomes: tuple[Hashable, ...] | None = None
-    stakes: Stakes | None = None
+    text: str
+    lost: Sequence[str] = ()
+    undo: Snapshot | None = None
+    offers_fresh_start: bool = False
 
 
 @dataclass(frozen=True)
-class Run:
-    """A result under way."""
-
+class Running:
     job: Job[tuple[Fit, Memo]]
-    request: Request
-    data: Data
+    draft: Draft
     needs: int  # Bytes.
+
+
+@dataclass(frozen=True)
+class Opening:
+    """An upload that is being read."""
+
+    upload: Upload
+    job: Job[Any]
+    reading: Options = field(default_factory=Options)  # The answers to the reader's questions so far.
+
+
+@dataclass(frozen=True)
+class WaitingRecipe:
+    """An analysis that is waiting for its data."""
+
+    analysis: Analysis
+    from_browser: bool = False
 
 
 @dataclass(eq=False)
 class Workspace:
-    data: Data | None = None
-    choices: dict[str, Any] = field(default_factory=dict)
-    request: Request | None = None  # What the Design page last showed, if that was complete.
-    results: list[Result] = field(default_factory=list)  # The last is the one shown.
-    running: Run | None = None
-    reading: tuple[Upload, Job[Data | Saved]] | None = None
+    draft: Draft | None = None
+    results: list[KeptResult] = field(default_factory=list)  # The last is the one shown.
+    running: Running | None = None
+    opening: Opening | None = None
     failure: str | None = None
+    notice: Notice | None = None
+    replaced: Snapshot | None = None  # The visitor's own work that other data last took the place of.
+    earlier: LRUCache[Hashable, Analysis] = field(default_factory=lambda: LRUCache(MOST_EARLIER_ANALYSES))  # By sheet.
+    recipe: WaitingRecipe | None = None
+    browser_heard: bool = False  # Whether the recipe that the browser keeps has been taken up or replaced.
+    browser_forgets: bool = False  # Whether the visitor has asked for that recipe to go.
+    looks: dict[str, Any] = field(default_factory=dict)  # Controls that only choose what is shown. Never saved.
+    uploads: dict[str, tuple[Hashable, Upload]] = field(default_factory=dict)  # Beside the study: for whose data.
     memo: Memo = field(default_factory=Memo)  # Work that belongs to no table or result.
-    file: Memo = field(default_factory=Memo)  # The large download that was last asked for.
+    file: Memo = field(default_factory=Memo)  # The download that was last asked for.
     visitor: int = field(default_factory=_serial.__next__)
 
     @property
-    def result(self) -> Result | None:
+    def result(self) -> KeptResult | None:
         return self.results[-1] if self.results else None
 
-    @property
-    def higher_is_better(self) -> bool | None:
-        return {"Higher": True, "Lower": False}.get(self.choices.get("better", ""))
+    def snapshot(self) -> Snapshot | None:
+        return None if self.draft is None else Snapshot(self.draft, self.result)
 
-    def load(self, data: Data) -> None:
-        """Choices carry over only to a table with the same columns."""
-        if self.data is None or list(self.data.raw.columns) != list(data.raw.columns):
-            self.choices = {}
-        self.data, self.failure = data, None
+    def load(self, draft: Draft) -> Snapshot | None:
+        """Returns the visitor's own work that this replaces, if any."""
+        own = self.snapshot() if self.draft is not None and self.draft.is_own_work else None
+        if own is not None:
+            self.replaced, self.earlier[own.draft.dataset.sheet] = own, own.draft.analysis
+        self.draft, self.failure, self.notice, self.opening = draft, None, None, None
+        return own
 
-    def show(self, result: Result) -> None:
-        kept = [one for one in self.results if one is not result][1 - MOST_RESULTS :]
+    def go_back(self, to: Snapshot) -> None:
+        self.stop()
+        other, left = self.replaced, self.load(to.draft)
+        if left is None or left.draft.dataset is to.draft.dataset:
+            self.replaced = None if other is to else other
+        if to.result is not None:
+            self.show(to.result)
+        else:
+            self.results = [one for one in self.results if one.data == to.draft.dataset.identity]
+
+    def edit(self, change: Change) -> None:
+        """Change the draft's roles or method. What that leaves without a meaning goes, and is listed."""
+        assert self.draft is not None
+        before = self.draft.analysis
+        wanted = change(before)
+        self._revise(self.draft, wanted, after_change(wanted, on_table(after_change(before, wanted), self.draft.table)))
+        shown, outcome = self.result, self.draft.analysis.roles.outcome
+        if shown and before.roles.outcome != outcome and self._shares(shown, about_outcome=True):
+            # Back at the result's own outcome, whose direction and value are known.
+            asked = shown.question
+            known = self.draft.analysis.with_question(higher_is_better=asked.higher_is_better, target=asked.target)
+            self.draft = replace(self.draft, analysis=known.with_stakes(value=asked.stakes.value))
+
+    def set_steps(self, steps: tuple[Step, ...]) -> None:
+        assert self.draft is not None
+        table, rows_left = prepare(self.draft.dataset.raw, steps)
+        wanted = replace(self.draft.analysis, steps=steps)
+        prepared = replace(self.draft, table=table, rows_left=rows_left, memo=Memo())
+        self._revise(prepared, wanted, after_change(wanted, on_table(wanted, table)))
+
+    def _revise(self, draft: Draft, wanted: Analysis, kept: Analysis) -> None:
+        if gone := lost(wanted, kept):
+            self.notice = Notice("After this change, some choices no longer apply.", gone, self.snapshot())
+        self.draft, self.failure = replace(draft, analysis=kept), None
+
+    def ask(self, change: Change, *, of_result: bool, about_outcome: bool = False) -> None:
+        """Change the question of the result shown, or of the draft. The other follows if it is about the same."""
+        shown = self.result
+        both = shown is not None and self._shares(shown, about_outcome=about_outcome)
+        if self.draft is not None and (both or not of_result):
+            wanted = change(self.draft.analysis)
+            self._revise(self.draft, wanted, on_table(wanted, self.draft.table))
+        if shown is not None and (both or of_result):
+            self.results[-1] = shown.asking(on_table(change(shown.analysis), shown.fit.study.table).question)
+
+    def _shares(self, result: KeptResult, *, about_outcome: bool) -> bool:
+        if self.draft is None or result.data != self.draft.dataset.identity:
+            return False
+        return not about_outcome or result.analysis.roles.outcome == self.draft.analysis.roles.outcome
+
+    def show(self, result: KeptResult) -> None:
+        kept = [one for one in self.results if one.fit.averages is not result.fit.averages][1 - MOST_RESULTS :]
         while sum(len(one.fit.study.table) for one in kept) > MOST_RESULT_ROWS:
             kept.pop(0)
         self.results = [*kept, result]
+
+    def finish(self, running: Running, fit: Fit, memo: Memo) -> None:
+        """Show a finished run, under the question as it stands now."""
+        ran, raw = running.draft, running.draft.dataset.raw if running.draft.analysis.steps else None
+        result = KeptResult(ran.analysis, fit, raw, ran.rows_left, ran.dataset.identity, ran.public, memo)
+        if self.draft is not None and self._shares(result, about_outcome=True):
+            result = result.asking(
+                on_table(replace(ran.analysis, question=self.draft.analysis.question), ran.table).question
+            )
+        self.show(result)
 
     def stop(self) -> None:
         if self.running is not None:
@@ -142,18 +173,21 @@ class Workspace:
     def forget(self) -> None:
         """Let go of everything, also where an open page still holds this workspace."""
         self.stop()
-        memos = [self.memo, self.file, *(memo for result in self.results for memo in (result.memo, result.own))]
-        for job in [job for memo in memos for job in memo.jobs()] + ([self.reading[1]] if self.reading else []):
-            job.cancel(self.visitor)
+        for memo in (self.memo, self.file, *(memo for result in self.results for memo in (result.memo, result.own))):
+            memo.cancel(self.visitor)
+        if self.opening is not None:
+            self.opening.job.cancel(self.visitor)
         vars(self).update(vars(Workspace()))
 
     def size(self) -> int:
         """Roughly, in bytes. What all visitors share is not counted."""
-        own = [result for result in self.results if not result.shared]
-        tables = [result.fit.study.table for result in own] + [result.origin.raw for result in own]
-        tables += [self.data.raw, self.data.table] if self.data and not self.data.shared else []
-        uploads = [self.data.upload if self.data else None, self.reading[0] if self.reading else None]
-        uploads += [value for value in list(self.choices.values()) if isinstance(value, Upload)]
-        held = {id(one): one for one in (*tables, *uploads, *(result.fit for result in own))}
-        memos = [self.memo, self.file, *(result.memo for result in own), *(result.own for result in self.results)]
-        return size_of(held) + sum(memo.size() for memo in memos) + (self.running.needs if self.running else 0)
+        snapshots = [one for one in (self.snapshot(), self.replaced) if one is not None]
+        results = {one.fit.averages: one for one in (*self.results, *(one.result for one in snapshots)) if one}
+        own = [result for result in results.values() if not result.public]
+        held: list[object] = [part for one in own for part in (one.fit, one.fit.study.table, one.raw)]
+        for draft in (one.draft for one in snapshots if not one.draft.public):
+            held += [draft.dataset.raw, draft.table, draft.dataset.upload]
+        held += [self.opening and self.opening.upload, *(upload for _, upload in list(self.uploads.values()))]
+        memos = [self.memo, self.file, *(one.memo for one in own), *(one.own for one in results.values())]
+        once = {id(one): one for one in held}
+        return size_of(once) + sum(memo.size() for memo in memos) + (self.running.needs if self.running else 0)

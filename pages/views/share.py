@@ -4,92 +4,87 @@ from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import TypeVar
 
 import streamlit as st
 
+from ice_core.analysis import Analysis
 from ice_core.report import folder
-from ice_core.report.context import Context, Grouping
 from ice_core.report.documents.brief import render
 from ice_core.report.documents.disclosure import LEAST_UNITS
 from ice_core.report.documents.findings import find
-from ice_core.report.saving.values import is_savable
 from ice_core.report.text.groups import describe
-from pages.state.visitors import workspace
-from pages.state.workspace import Result
-from pages.views.data.loading import REQUESTED
-from pages.views.effects.unit_views import Units
+from pages.state.values import KeptResult
 from pages.widgets import display
-from pages.widgets.controls import kept, several
+from pages.widgets.controls import bound, pick_several
 from pages.widgets.downloads import offer
-from pages.widgets.results import own_names
+from pages.widgets.results import answering, asking, in_brief, why_no_decisions
 from pages.widgets.waiting import worked_out
 
-Value = TypeVar("Value")
+
+def _subgroups(result: KeptResult) -> None:
+    saved = {describe(result.fit.study.table, grouping): grouping for grouping in result.question.subgroups}
+
+    def without_the_rest(analysis: Analysis, chosen: tuple[str, ...]) -> Analysis:
+        removed = [grouping for name, grouping in saved.items() if name not in chosen]
+        return analysis.with_question(subgroups=tuple(one for one in analysis.question.subgroups if one not in removed))
+
+    on_edit, hint = asking(result, without_the_rest), "Add some on the Subgroups page"
+    pick_several("Your subgroups", "shared subgroups", list(saved), list(saved), on_edit, placeholder=hint)
 
 
-def _chosen_subgroups(result: Result) -> tuple[Grouping, ...]:
-    """Among those that came with the study file, and those that the user has looked at since."""
-    seen = result.seen_groups
-    known = {describe(result.fit.study.table, grouping): grouping for grouping in (*result.subgroups, *seen)}
-    usual = [name for name, grouping in known.items() if grouping in (result.subgroups or seen[-1:])]
-    hint = "None" if known else "Build some on the Subgroups page first"
-    return tuple(
-        known[name] for name in several("Your subgroups", "shared subgroups", list(known), usual, placeholder=hint)
-    )
+def _with_words(column: Hashable, analysis: Analysis, words: str) -> Analysis:
+    names = dict(analysis.question.names) | {column: words.strip()}
+    return analysis.with_question(names=tuple((name, own) for name, own in names.items() if own))
 
 
-def _included(label: str, page: str, seen: Value | None) -> Value | None:
-    if seen is None:
-        st.checkbox(label, disabled=True, help=f"Look at this on the {page} page first.")
-    return seen if seen is not None and kept(st.checkbox, label, f"brief {page}", True) else None
-
-
-def _names_form(result: Result) -> dict[Hashable, str]:
-    roles, names = result.fit.study.roles, own_names()
-    columns = [one for one in (roles.treatment, roles.instrument, roles.outcome) if one is not None]
-
-    def typed(column: Hashable) -> None:
-        names[column] = st.session_state[f"words for {column}"].strip()
-
+def _names_form(result: KeptResult) -> None:
+    roles, question = result.fit.study.roles, result.question
+    columns = dict.fromkeys([roles.treatment, roles.assigned, roles.outcome, *question.outcomes, *dict(question.names)])
     with st.expander("Plain words for the columns, such as “an audit” or “missing road funds”"):
         cells = (cell for _ in count() for cell in st.columns(2))
-        for column, cell in zip(dict.fromkeys([*columns, *(result.outcomes or ())]), cells, strict=False):
-            key = f"words for {column}"
-            if st.session_state.get(key) != names.get(column, ""):  # Setting it needlessly would undo typing.
-                st.session_state[key] = names.get(column, "")
-            cell.text_input(display.literal(column), key=key, max_chars=100, on_change=typed, args=(column,))
-    return {column: words for column, words in names.items() if words}
+        for column, cell in zip(columns, cells, strict=False):
+            words, on_edit = dict(question.names).get(column, ""), asking(result, partial(_with_words, column))
+            bound(cell.text_input, display.literal(column), f"words for {column}", words, on_edit, max_chars=100)
 
 
-def _context_form(result: Result) -> Context:
-    left, right = st.columns(2)
+def _form(result: KeptResult) -> None:
+    question, (left, right) = result.question, st.columns(2)
     with left:
-        title = kept(st.text_input, "Title", "brief title", "", placeholder="Optional")
-        subgroups = _chosen_subgroups(result)
+        bound(st.text_input, "Title", "brief title", question.title, answering(result, "title"), placeholder="Optional")
+        _subgroups(result)
     with right:
-        notes = kept(st.text_area, "Notes for the reader", "brief notes", "", height=152, placeholder="Optional")
+        on_edit = answering(result, "notes")
+        bound(
+            st.text_area,
+            "Notes for the reader",
+            "brief notes",
+            question.notes,
+            on_edit,
+            height=152,
+            placeholder="Optional",
+        )
     with st.container(horizontal=True, gap="medium"):
-        outcomes = _included("Other arms and outcomes", "Effects", result.outcomes)
-        stakes = _included("Whom to treat", "Targeting", result.stakes)
-    names = _names_form(result)
-    choices = {name: value for name, value in workspace().choices.items() if is_savable(value)}
-    spoken = Context(result.origin, title, notes, result.higher_is_better, result.id_column, subgroups)
-    choices |= {REQUESTED: result.request.method}
-    return replace(spoken, choices=choices, names=names, outcomes=outcomes, stakes=stakes)
+        hint = "Every arm, and the further outcomes chosen under “Arms and outcomes” on the Effects page."
+        in_brief("Other arms and outcomes", result, "compare", help=hint)
+        undirected = "First say which direction is better, on the Targeting page." * (question.higher_is_better is None)
+        obstacle = why_no_decisions(result) or undirected
+        hint = display.literal(obstacle or "With the limit and costs of the Targeting page.")
+        in_brief("Whom to treat", result, "target", disabled=bool(obstacle) and not question.target, help=hint)
+    _names_form(result)
 
 
-def brief_view(units: Units) -> Context:
-    """Shows the form and the download, and returns what goes with everything else that is shared."""
+def brief_view(result: KeptResult) -> None:
     st.markdown("**A brief for a policymaker**")
-    result, context = units.result, _context_form(units.result)
-    key = "findings", units.fit.rho, units.voice, context.subgroups, context.outcomes, context.stakes
-    task = partial(find, units.fit, context, known=result.memo.get_or("comparisons", dict))
-    found = worked_out(result, (*key, *context.names.items()), "Preparing the brief", task)
-    if found is not None:
-        offer("Download the brief", folder.BRIEF, lambda _: render(found, context.title, context.notes), primary=True)
+    _form(result)
+    question, button = result.question, st.container()
+    task = partial(find, result, known=result.memo.get_or("comparisons", dict))
+    found = worked_out(result, ("findings", replace(question, title="", notes="")), "Preparing the brief", task)
+    with button:
+        page = None if found is None else lambda _: render(found, question.title, question.notes)
+        offer("Download the brief", folder.BRIEF, page, primary=True)
+    if found is not None and question.compare and found.compared is None:
+        display.aside("There is no other arm or outcome to compare. Choose further outcomes on the Effects page.")
     display.aside(
         "One HTML file that opens offline and prints on a few pages. It holds no individual's row, point or name, "
         f"and no group of fewer than {LEAST_UNITS} units."
     )
-    return context

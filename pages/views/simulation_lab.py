@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from ice_core.analysis import Analysis, Source
 from ice_core.base.wording import counted
 from ice_core.cli.simulate import command_line
 from ice_core.server.hosting import HOSTING
@@ -16,11 +17,12 @@ from ice_core.simulation.lab.folder import RESULTS, read_results
 from ice_core.simulation.lab.grid import DEFAULT, LEVELS, NO_POOL, POOLED, Plan, Run, Slice, Spec
 from ice_core.simulation.lab.known_truth import TREATED, UNTREATED, with_truth
 from ice_core.simulation.lab.running import run_here
+from pages.state.loading import take_preset
+from pages.state.values import Dataset
 from pages.state.visitors import read_only, workspace
-from pages.state.workspace import Data
-from pages.views.data.loading import open_and_run
 from pages.widgets import display, downloads
 from pages.widgets.controls import kept, kept_upload, one, several
+from pages.widgets.runs import start_run
 from pages.widgets.waiting import awaited
 
 MOST_MINUTES, MOST_MINUTES_SHARED = 30, 2
@@ -49,8 +51,8 @@ def _slice_form() -> tuple[Slice, Plan]:
 
 
 def run_slice() -> None:
-    memo, choices = workspace().memo, workspace().choices
-    started: Plan | None = choices.get("lab plan")
+    memo, looks = workspace().memo, workspace().looks
+    started: Plan | None = looks.get("lab plan")
     if started is None:
         display.text(
             "Lam (2013) compared ways of matching on simulated data, where every unit's true effect is known. "
@@ -62,7 +64,7 @@ def run_slice() -> None:
         wait = counted(math.ceil(seconds / 60), "minute") if seconds > 90 else f"{5 * math.ceil(seconds / 5)} seconds"
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button("Run", type="primary", disabled=seconds > 60 * most, width=160):
-                choices["lab plan"] = plan
+                looks["lab plan"] = plan
                 st.rerun()
             display.aside(f"{counted(plan.size, 'fit')}, about {wait}.")
         if seconds > 60 * most:
@@ -80,7 +82,7 @@ def open_results() -> None:
     st.markdown("The whole study, or a slice with many replications, runs from the command line:")
     st.code("ice-explorer simulate --out results", language=None)
     if (upload := kept_upload(f"Upload the {RESULTS} that it writes", "lab results")) is not None:
-        key, task = ("lab results", upload.serial), lambda _: read_results(upload.content, upload.name)
+        key, task = ("lab results", upload.digest), lambda _: read_results(upload.content, upload.name)
         if (results := awaited(workspace().memo, key, f"Reading {upload.name}", task)) is not None:
             _comparison(results, key)
 
@@ -136,11 +138,11 @@ def one_data_set() -> None:
         downloads.csv("Download them (CSV)", "simulated.csv", lambda: with_truth(run.data()))
     display.aside(
         f"The columns {UNTREATED} and {TREATED} hold each unit's two outcomes; the analysis does not use them. "
-        "These data take the place of those now loaded."
+        "These data take the place of those now loaded, which you can undo."
     )
 
 
 def _analyse(run: Run) -> None:
-    study, name, about = run.data(), "Simulated data", words.data_set(run.spec)
-    table = with_truth(study)
-    open_and_run(Data(name, table, table, about, source=run), study.roles, run.method(), {"id": None})
+    study, source = run.data(), Source("Simulated data", words.data_set(run.spec))
+    take_preset(workspace(), Dataset(with_truth(study), source, run), Analysis(roles=study.roles, method=run.method()))
+    start_run()

@@ -1,86 +1,109 @@
 """The Targeting page's form and views."""
 
 from collections.abc import Callable, Hashable
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from ice_core.data.columns import is_number
-from ice_core.data.reading import read_table
 from ice_core.decisions.targeting import Targeting
-from ice_core.effects.decisions.stakes import USUAL_SHARE, Stakes
+from ice_core.effects.decisions.stakes import USUAL_SHARE
+from ice_core.report import folder
 from ice_core.report.figures import decision_figures
 from ice_core.report.text import tables, targeting_text
 from ice_core.report.text.voice import Voice
-from pages.state.workspace import Result
-from pages.views.effects.unit_views import MOST_ROWS_SHOWN
+from pages.state.values import KeptResult, Upload
 from pages.widgets import display, downloads
-from pages.widgets.controls import kept, kept_upload, labelled, one, several
+from pages.widgets.controls import OnEdit, bound, labelled, pick, pick_several
+from pages.widgets.results import DIRECTIONS, MOST_ROWS_SHOWN, asking, direction_name
 from pages.widgets.waiting import worked_out
 
-
-def direction(result: Result, voice: Voice) -> bool | None:
-    """Whether higher is better, asked here if the Design page left it open."""
-    if result.higher_is_better is not None:
-        return result.higher_is_better
-    question = display.literal(f"To choose whom to treat, say which is better for {voice.outcome}:")
-    name = f"targeting better {result.fit.study.roles.outcome}"
-    chosen = one(question, name, ["Higher", "Lower"], None, st.radio, horizontal=True)
-    return None if chosen is None else chosen == "Higher"
+LIMITS, FIRST_BUDGET = ["A share of units", "A budget"], 1000.0
 
 
-def stakes_form(result: Result, voice: Voice, higher_is_better: bool) -> Stakes:
-    study = result.fit.study
+def direction(result: KeptResult, voice: Voice) -> None:
+    known = result.question.higher_is_better
+    on_edit = asking(
+        result, lambda analysis, name: analysis.with_question(higher_is_better=DIRECTIONS[name]), about_outcome=True
+    )
+    label = display.literal(f"To choose whom to treat, say which is better for {voice.outcome}:")
+    pick(
+        label,
+        "targeting better",
+        ["Higher", "Lower"],
+        None if known is None else direction_name(known),
+        on_edit,
+        st.radio,
+        horizontal=True,
+    )
+
+
+def _staking(result: KeptResult, changes: Callable[[Any], dict[str, Any]], *, about_outcome: bool = False) -> OnEdit:
+    return asking(result, lambda analysis, value: analysis.with_stakes(**changes(value)), about_outcome=about_outcome)
+
+
+def _amount(label: str, result: KeptResult, field: str, step: float = 1.0, **options: Any) -> None:
+    on_edit = _staking(result, lambda amount: {field: amount}, about_outcome=field == "value")
+    amount = max(float(getattr(result.question.stakes, field)), 0.0)
+    bound(st.number_input, label, f"stakes {field}", amount, on_edit, min_value=0.0, step=step, format="%f", **options)
+
+
+def stakes_form(result: KeptResult) -> None:
+    study, stakes = result.fit.study, result.question.stakes
     limits, prices, barred = st.container(border=True).columns(3, gap="medium")
     with limits:
-        share, budget = _limit()
+        _limit(result)
     with prices:
-        cost, cost_column = _cost(result)
+        _cost(result)
     with barred:
-        case = "one case gained" if higher_is_better else "one case avoided"
-        unit = case if result.fit.outcome_type == "binary" else "one unit of the outcome"
-        value = kept(
-            st.number_input,
-            f"Value of {unit}",
-            f"value {study.roles.outcome}",
-            1.0,
-            min_value=0.0,
-            step=1.0,
-            format="%f",
-            help="In the cost's currency. With a value of 1 and no cost, gains are in the outcome's own units.",
-        )
-        without = several(
+        case = "one case gained" if stakes.higher_is_better else "one case avoided"
+        unit = case if result.fit.posterior.missing.kind.has_risks else "one unit of the outcome"
+        hint = "In the cost's currency. With a value of 1 and no cost, gains are in the outcome's own units."
+        _amount(f"Value of {unit}", result, "value", help=hint)
+        pick_several(
             "Columns that may not be used",
             "barred",
             study.roles.covariates,
+            stakes.without,
+            _staking(result, lambda names: {"without": names}),
             format_func=labelled(study.table),
             placeholder="None",
             help="Neither the ranking nor the rule uses them. Other columns may still stand in for them.",
         )
-    if budget is not None and cost_column is None and not cost:
-        st.info("To spend a budget, give the cost of treating one unit, or choose a column of costs.")
-        st.stop()
-    return Stakes(higher_is_better, value, cost, cost_column, share, budget, tuple(without))
 
 
-def _limit() -> tuple[float | None, float | None]:
-    if one("Limit", "limit", ["A share of units", "A budget"], "A share of units") == "A budget":
-        return None, kept(st.number_input, "Budget", "budget", 1000.0, min_value=0.0, step=100.0, format="%f")
-    usual = round(100 * USUAL_SHARE)
-    return kept(st.slider, "Share to treat", "share", usual, min_value=1, max_value=100, format="%d%%") / 100, None
+def _limit(result: KeptResult) -> None:
+    stakes, by_budget = result.question.stakes, result.question.stakes.budget is not None
+    switch = _staking(result, lambda name: {"share": None, "budget": FIRST_BUDGET if name == LIMITS[1] else None})
+    pick("Limit", "limit", LIMITS, LIMITS[by_budget], switch, optional=False)
+    if by_budget:
+        _amount("Budget", result, "budget", 100.0)
+    else:
+        percent = min(max(round(100 * (stakes.share or USUAL_SHARE)), 1), 100)
+        on_edit = _staking(result, lambda percent: {"share": percent / 100})
+        bound(st.slider, "Share to treat", "share", percent, on_edit, min_value=1, max_value=100, format="%d%%")
 
 
-def _cost(result: Result) -> tuple[float, Hashable | None]:
-    table, roles = result.fit.study.table, result.fit.study.roles
-    taken = (roles.outcome, roles.treatment, roles.instrument, result.id_column)
+def _cost(result: KeptResult) -> None:
+    table, roles, chosen = result.fit.study.table, result.fit.study.roles, result.question.stakes.cost_column
+    taken = (roles.outcome, roles.treatment, roles.assigned, result.id_column)
     names = [name for name, values in table.items() if is_number(values) and name not in taken]
-    name = one("Cost column", "cost column", names, format_func=labelled(table), placeholder="The same cost for all")
-    if name is not None:
-        return 0.0, name
-    return kept(st.number_input, "Cost of treating one unit", "cost", 0.0, min_value=0.0, step=1.0, format="%f"), None
+    on_edit = _staking(result, lambda name: {"cost_column": name, "cost": 0.0})
+    pick(
+        "Cost column",
+        "cost column",
+        names,
+        chosen,
+        on_edit,
+        format_func=labelled(table),
+        placeholder="The same cost for all",
+    )
+    if chosen is None:
+        _amount("Cost of treating one unit", result, "cost")
 
 
-def gain(result: Result, found: Targeting, voice: Voice) -> None:
+def gain(result: KeptResult, found: Targeting, voice: Voice) -> None:
     display.aside(f"{targeting_text.gain_axis(found, voice)}, against treating nobody:")
     for (title, value, interval), cell in zip(targeting_text.main_gains(found, voice), st.columns(3), strict=True):
         with cell.container(border=True, gap=None):
@@ -101,13 +124,13 @@ def gain(result: Result, found: Targeting, voice: Voice) -> None:
         display.table(targeting_text.curve_table(found, voice))
 
 
-def rule(result: Result, found: Targeting, voice: Voice) -> None:
+def rule(result: KeptResult, found: Targeting, voice: Voice) -> None:
     with st.container(border=True):
         display.text(targeting_text.simple_rule(found))
     display.text(targeting_text.rule_verdict(found, voice))
 
 
-def study_list(result: Result, found: Targeting, voice: Voice) -> None:
+def study_list(result: KeptResult, found: Targeting, voice: Voice) -> None:
     def task(_: object) -> tuple[pd.DataFrame, pd.Series]:
         return found.ranked(), tables.unit_names(result.fit, result.id_column)
 
@@ -116,20 +139,20 @@ def study_list(result: Result, found: Targeting, voice: Voice) -> None:
         display.aside(f"To rank the {left_out:,} rows that the analysis left out too, upload the file as a new table.")
 
 
-def new_list(result: Result, found: Targeting, voice: Voice) -> None:
-    if (upload := kept_upload("Upload units to rank, with the covariates in use", "units to rank")) is None:
+def new_list(result: KeptResult, found: Targeting, voice: Voice, upload: Upload | None) -> None:
+    if upload is None:
         return
 
     def task(_: object) -> tuple[pd.DataFrame, pd.Series]:
-        new = read_table(upload.content, name=upload.name)
+        new = upload.table()
         return found.ranked(new), tables.new_names(new, result.id_column)
 
     display.aside(f"Ranking {upload.name}. The gain above holds for these units only if they resemble the study's.")
-    _show_list(result, found, voice, ("ranked upload", upload.serial), task)
+    _show_list(result, found, voice, ("ranked upload", upload.digest, result.id_column), task)
 
 
 def _show_list(
-    result: Result,
+    result: KeptResult,
     found: Targeting,
     voice: Voice,
     key: Hashable,
@@ -144,7 +167,7 @@ def _show_list(
 
     display.text(targeting_text.list_summary(ranked, found))
     display.table(rows(MOST_ROWS_SHOWN))
-    downloads.csv("Download the ranked list (CSV)", "ranked_list.csv", rows, len(ranked))
+    downloads.csv("Download the ranked list (CSV)", folder.RANKED, rows, len(ranked))
     display.aside(
         "These expected effects come from the ranking's own model, so they differ a little from the Effects page's."
     )

@@ -1,28 +1,80 @@
-"""Widgets whose values live in the workspace, so that neither a page switch nor a refresh loses them."""
+"""Widgets that show a value held elsewhere and report each edit, so that no widget's own state ever counts.
+
+`bound`, `pick` and `pick_several` serve any value. `kept`, `one` and `several` are for what only chooses the view.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from ice_core.base.errors import InputError
 from ice_core.data.columns import column_name
 from ice_core.server.hosting import HOSTING
+from pages.state.values import Upload
 from pages.state.visitors import STORE, workspace
-from pages.state.workspace import Upload
+from pages.state.workspace import Notice
 from pages.widgets.display import refusals
+
+OnEdit = Callable[[Any], object]
+
+
+def guarded(action: Callable[..., object], *arguments: object) -> None:
+    """For a callback, which runs before there is a page to show a refusal on."""
+    try:
+        action(*arguments)
+    except InputError as error:
+        workspace().notice = Notice(f"Nothing has changed. {error.plain}")
+
+
+def bound(widget: Callable[..., Any], label: str, key: str, value: Any, on_edit: OnEdit, /, **options: Any) -> Any:
+    if key not in st.session_state or st.session_state[key] != value:  # Setting it needlessly would undo typing.
+        st.session_state[key] = value
+    return widget(label, key=key, on_change=lambda: guarded(on_edit, st.session_state[key]), **options)
+
+
+def pick(
+    label: str,
+    key: str,
+    among: Sequence[Any],
+    value: Any,
+    on_edit: OnEdit,
+    widget: Callable[..., Any] | None = None,
+    *,
+    optional: bool = True,
+    **options: Any,
+) -> Any:
+    """The value is always offered, so that the form shows all that the analysis holds."""
+    among = among if value is None or value in among else [*among, value]
+    return bound(
+        widget or st.selectbox,
+        label,
+        key,
+        value,
+        on_edit,
+        options=among,
+        **{"index": None} if optional else {},
+        **options,
+    )
+
+
+def pick_several(
+    label: str, key: str, among: Sequence[Any], values: Sequence[Any], on_edit: OnEdit, **options: Any
+) -> list[Any]:
+    offered = list(dict.fromkeys([*among, *values]))
+    return bound(
+        st.multiselect, label, key, list(values), lambda new: on_edit(tuple(new)), options=offered, wrap=True, **options
+    )
+
+
+def _look(name: str, value: object) -> None:
+    workspace().looks[name] = value
 
 
 def kept(widget: Callable[..., Any], label: str, name: str, default: Any, **options: Any) -> Any:
-    return _bound(widget, label, name, workspace().choices.get(name, default), **options)
-
-
-def _bound(widget: Callable[..., Any], label: str, name: str, value: Any, /, **options: Any) -> Any:
-    if name not in st.session_state or st.session_state[name] != value:
-        st.session_state[name] = value
-    return widget(
-        label, key=name, on_change=lambda: workspace().choices.update({name: st.session_state[name]}), **options
-    )
+    return bound(widget, label, name, workspace().looks.get(name, default), partial(_look, name), **options)
 
 
 def one(
@@ -34,22 +86,16 @@ def one(
     **options: Any,
 ) -> Any:
     """With no default, nothing is chosen until the user chooses."""
-    value = workspace().choices.get(name, default)
+    value = workspace().looks.get(name, default)
     value = value if value in among else default if default in among else None
-    start = {"index": None} if default is None and widget is not st.segmented_control else {}
-    return _bound(widget or st.selectbox, label, name, value, options=among, **start, **options)
+    optional = default is None and widget is not st.segmented_control
+    return pick(label, name, among, value, partial(_look, name), widget, optional=optional, **options)
 
 
 def several(label: str, name: str, among: Sequence[Any], default: Sequence[Any] = (), **options: Any) -> list[Any]:
-    allowed = set(among)
-    values = [
-        value
-        for value in workspace().choices.get(name, default)
-        if value in allowed or options.get("accept_new_options")
-    ]
-    return _bound(
-        st.multiselect, label, name, values, options=list(dict.fromkeys([*among, *values])), wrap=True, **options
-    )
+    allowed, any_value = set(among), options.get("accept_new_options")
+    values = [value for value in workspace().looks.get(name, default) if any_value or value in allowed]
+    return pick_several(label, name, among, values, partial(_look, name), **options)
 
 
 def uploader(label: str, key: str, receive: Callable[[Upload], object], hint: str | None = None) -> None:
@@ -65,11 +111,15 @@ def uploader(label: str, key: str, receive: Callable[[Upload], object], hint: st
             receive(Upload(file.name, file.getvalue()))
 
 
-def kept_upload(label: str, name: str) -> Upload | None:
-    """The last file given. The uploader itself empties whenever its page is left."""
-    choices = workspace().choices
-    uploader(label, f"{name} uploader", lambda upload: choices.update({name: upload}))
-    return choices.get(name)
+def kept_upload(label: str, name: str, data: Hashable = None) -> Upload | None:
+    """The last file given for these `data`. The uploader itself empties whenever its page is left.
+
+    Draw it before any wait: a file on its way is lost if its uploader leaves the page.
+    """
+    uploads = workspace().uploads
+    uploader(label, f"{name} uploader", lambda upload: uploads.update({name: (data, upload)}))
+    given_for, upload = uploads.get(name, (None, None))
+    return upload if given_for == data else None
 
 
 def labelled(table: pd.DataFrame) -> Callable[[Hashable], str]:

@@ -9,13 +9,12 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from ice_core.base.errors import InputError, Question
+from ice_core.base.errors import InputError
 from ice_core.report.figures.theme import CONFIG
 
 # Streamlit finds emoji codes, arrows and addresses after Markdown's escapes are gone. A word joiner breaks them up.
 _FOUND_LATER = re.compile(r"(:(?=\S)|@|(?<=www)\.|-(?=[->])|[<>~](?=[-=]))", re.IGNORECASE)
 COUNTS = ("Units", "Blanks", "Rank")  # Other whole numbers may be IDs or years, which take no separators.
-_KEYWORD_HINT = re.compile(r" \([a-z_]+=[^()]*\)")
 
 
 def literal(text: object) -> str:
@@ -37,17 +36,12 @@ def aside(text: str) -> None:
     st.caption(literal(text))
 
 
-def explain(error: InputError) -> str:
-    """The message without its hints for programmers."""
-    return error.prompt if isinstance(error, Question) else _KEYWORD_HINT.sub("", str(error))
-
-
 @contextmanager
 def refusals() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        st.error(literal(explain(error)))
+        st.error(literal(error.plain))
 
 
 def chart(figure: go.Figure, **options: Any) -> Any:

@@ -14,7 +14,7 @@ from ice_core.effects.splits import Split, crossed, cut_name, is_scale, round_cu
 from ice_core.report.figures import effect_figures
 from ice_core.report.text import tables
 from ice_core.report.text.voice import Voice
-from pages.state.workspace import Result
+from pages.state.values import KeptResult
 from pages.widgets import display
 from pages.widgets.controls import several
 from pages.widgets.waiting import worked_out
@@ -30,7 +30,7 @@ def commonest_levels(table: pd.DataFrame, name: Hashable, most: int = LEVELS_AT_
     return Split(name, tuple(levels[k] for k in np.sort(common)))
 
 
-def split_form(result: Result, name: Hashable, place: str) -> Split:
+def split_form(result: KeptResult, name: Hashable, place: str) -> Split:
     table = result.fit.study.table
     values = table[name]
     if not result.memo.get_or(("scale", name), lambda: is_scale(values)):
@@ -61,26 +61,23 @@ def split_form(result: Result, name: Hashable, place: str) -> Split:
         raise InputError(
             f"The cut point “{typed[np.isnan(cuts).argmax()]}” is not understood. Write it like {median[0]}."
         )
-    return Split(name, cuts=tuple(cuts))
+    return Split(name, cuts=tuple(cuts.tolist()))
 
 
-def group_effects(result: Result, splits: tuple[Split, ...], *, compliers: bool) -> Groups | None:
+def group_effects(result: KeptResult, splits: tuple[Split, ...], *, headline: bool) -> Groups | None:
+    """Of the `headline` estimand, or else of the units' own effects."""
     fit, study = result.fit, result.fit.study
-    average = fit.compliers if compliers else fit.average
+    average = fit.headline if headline else fit.average
 
     def task(work: Work) -> Groups:
-        used = np.zeros(len(study.table), bool)
-        used[study.rows[study.estimated]] = True
+        used = study.on_table(study.estimated)
         masks = crossed(study.table, splits, used)
         if not masks:
             raise InputError("No unit falls in these groups. Choose levels or cut points.")
         estimates = dict(zip(masks, work.map(average, list(masks.values())), strict=True))
         return estimates, {name: int((mask & used).sum()) for name, mask in masks.items()}, average()
 
-    groups = worked_out(result, ("groups", splits, compliers), "Averaging the groups", task)
-    if groups is not None and splits:
-        result.seen_groups = [*(seen for seen in result.seen_groups[-30:] if seen != splits), splits]
-    return groups
+    return worked_out(result, ("groups", splits, headline), "Averaging the groups", task)
 
 
 def show_groups(groups: Groups, voice: Voice, *, held_out: bool = False) -> None:
@@ -89,7 +86,7 @@ def show_groups(groups: Groups, voice: Voice, *, held_out: bool = False) -> None
     display.table(tables.group_table(estimates, sizes, voice))
 
 
-def forest_of(result: Result, voice: Voice, splits: tuple[Split, ...], *, compliers: bool) -> None:
-    if (groups := group_effects(result, splits, compliers=compliers)) is not None:
+def forest_of(result: KeptResult, voice: Voice, splits: tuple[Split, ...]) -> None:
+    if (groups := group_effects(result, splits, headline=False)) is not None:
         show_groups(groups, voice)
         st.page_link("pages/subgroups.py", label="Compare groups on the Subgroups page →")

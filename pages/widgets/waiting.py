@@ -11,15 +11,12 @@ import streamlit as st
 
 from ice_core.base.errors import InputError
 from ice_core.base.work import Work
-from ice_core.estimation import run
-from ice_core.fit import Fit
-from ice_core.server.hosting import HOSTING, MEGABYTE
+from ice_core.server.hosting import HOSTING
 from ice_core.server.jobs import Job, warm_up
 from ice_core.server.memo import Memo
-from ice_core.server.memory import run_bytes
-from pages.state.visitors import STORE, workspace
-from pages.state.workspace import Data, Request, Result, Run
-from pages.widgets.display import explain, literal
+from pages.state.values import KeptResult
+from pages.state.visitors import workspace
+from pages.widgets.display import literal
 
 Value = TypeVar("Value")
 PATIENCE = 0.6  # Seconds for which a page simply waits for its work, before progress bars appear.
@@ -27,9 +24,9 @@ UNEXPECTED = (
     "Something went wrong inside ICE Explorer. Your data, choices and earlier results are unchanged. "
     "The terminal that started it has the details."
 )
-LARGE_ROWS, LARGE_BYTES = 50_000, 130 * MEGABYTE
+LARGE_ROWS = 50_000
 SERVER = "the server"  # The owner of work that no visitor has asked for yet.
-_SHARED, _EXAMPLE_RUNS = Memo(shared=True), Memo(shared=True)
+_SHARED = Memo(shared=True)
 
 
 def start_clock() -> None:
@@ -43,7 +40,7 @@ def soon_finished(job: Job[Any]) -> bool:
 def failure_of(job: Job[Any]) -> str | None:
     error = job.future.exception()
     if error is None or isinstance(error, InputError):
-        return None if error is None else explain(error)
+        return None if error is None else error.plain
     logging.getLogger(__name__).error("%s failed", job.title, exc_info=error)
     return (
         "This machine ran out of memory. Use fewer rows, covariates or draws."
@@ -67,7 +64,7 @@ def progress(job: Job[Any]) -> None:
             st.rerun()
 
 
-def _joined(memo: Memo, key: Hashable, visitor: Hashable, start: Callable[[], Job[Value]]) -> Job[Value]:
+def joined(memo: Memo, key: Hashable, visitor: Hashable, start: Callable[[], Job[Value]]) -> Job[Value]:
     """The job that answers this key, started afresh if those who wanted it earlier have stopped it."""
     if (job := memo.get_or(key, start)).stopped:
         memo.forget(key)
@@ -76,64 +73,8 @@ def _joined(memo: Memo, key: Hashable, visitor: Hashable, start: Callable[[], Jo
     return job
 
 
-def run_job(data: Data, request: Request, visitor: Hashable) -> Job[tuple[Fit, Memo]]:
-    """A fit, with a place for its answers. On an example, everyone with the same settings gets the same."""
-
-    def task(work: Work) -> tuple[Fit, Memo]:
-        return run(data.table, request.roles, request.method, work), Memo()
-
-    def start() -> Job[tuple[Fit, Memo]]:
-        large = run_bytes(data.table, request.roles, request.method) > LARGE_BYTES
-        return Job("Running the analysis", task, visitor, large=large)
-
-    return _joined(_EXAMPLE_RUNS, request, visitor, start) if data.shared else start()
-
-
-def start_run(request: Request) -> None:
-    """Settings that were run before come back at once."""
-    space = workspace()
-    data, space.failure, space.request = space.data, None, request
-    assert data is not None
-    space.stop()
-    if (known := next((result for result in space.results if result.request == request), None)) is not None:
-        _show(known)
-    ready = data.shared and request in _EXAMPLE_RUNS
-    needs = 0 if ready else run_bytes(data.table, request.roles, request.method)
-    STORE.make_room(space, needs, "This run")
-    space.running = Run(run_job(data, request, space.visitor), request, data, needs)
-    if soon_finished(space.running.job):
-        follow_run()
-    st.rerun()
-
-
-def _show(result: Result) -> None:
-    space = workspace()
-    result.higher_is_better, result.id_column = space.higher_is_better, space.choices.get("id")
-    space.show(result)
-    st.switch_page("pages/effects.py")
-
-
-def follow_run() -> None:
-    """On every page: the run's progress, and then its result or why it failed."""
-    space = workspace()
-    if (running := space.running) is None:
-        return
-    job, data = running.job, running.data
-    if job.cancelled_by(space.visitor):
-        space.running = None
-        st.toast("The run was cancelled. Nothing has changed.")
-    elif not job.finished():
-        progress(job)
-    else:
-        space.running, space.failure = None, failure_of(job)
-        if space.failure is not None:
-            st.switch_page("pages/design.py")
-        fit, memo = job.future.result()
-        _show(Result(running.request, data.name, fit, memo=memo, origin=data.origin, shared=data.shared))
-
-
 def worked_out(
-    result: Result, key: Hashable, title: str, task: Callable[[Work], Value], *, own: bool = False
+    result: KeptResult, key: Hashable, title: str, task: Callable[[Work], Value], *, own: bool = False
 ) -> Value | None:
     """An answer about a result, kept with it. `own` is for one that rests on the visitor's upload."""
     seed, large = result.fit.method.seed, HOSTING.shared and len(result.fit.study) > LARGE_ROWS
@@ -148,7 +89,7 @@ def for_everyone(key: Hashable, title: str, task: Callable[[Work], Value]) -> Va
 
 def ahead_of_need(key: Hashable, title: str, task: Callable[[Work], Value]) -> Job[Value]:
     """Start what `for_everyone` will be asked for."""
-    return _joined(_SHARED, key, SERVER, partial(Job, title, task, SERVER))
+    return joined(_SHARED, key, SERVER, partial(Job, title, task, SERVER))
 
 
 def awaited(
@@ -160,7 +101,7 @@ def awaited(
     if (job := memo.get_or(key, start)).cancelled_by(visitor):
         st.info(literal(f"{title}: cancelled."))
         st.button("Start again", key=f"again {id(job)}", on_click=job.join, args=(visitor,))
-    elif not soon_finished(job := _joined(memo, key, visitor, start)):
+    elif not soon_finished(job := joined(memo, key, visitor, start)):
         progress(job)
     elif (failure := failure_of(job)) is not None:
         st.error(literal(failure))

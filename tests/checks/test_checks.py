@@ -5,6 +5,7 @@ import pytest
 import ice_core as ice
 from ice_core import refits
 from ice_core.checks.overlap import who_remains
+from ice_core.checks.suite import Checks
 from ice_core.report.text.assessments import assess, summary
 from ice_core.report.text.voice import Voice
 from ice_core.simulation import flaws
@@ -65,7 +66,7 @@ def test_calibration_notices_intervals_that_are_too_narrow(monkeypatch):
     assert found.checks.calibration.covered == pytest.approx(0.95, abs=0.025)
     imputer = found.posterior.sampler.imputer
     monkeypatch.setattr(imputer, "residual", imputer.residual / 2)
-    assert found.with_rho(None).checks.calibration.finding == "look closer"
+    assert Checks(found.averages).calibration.finding == "look closer"
 
 
 def test_the_baseline_table_is_the_arms_means():
@@ -127,10 +128,10 @@ def test_weighing_by_balance_favours_the_method_that_balances():
 def test_a_shuffle_keeps_clusters_whole_and_strata_counts_fixed():
     study = simulate(next(name for name in DESIGNS if "cluster" in name), rows=400)
     found = fit(study)
-    fake = refits._shuffled(found.study, found.method, rng())
+    fake = found.design.shuffled(found.study, found.method, rng())
     assert pd.Series(fake.w).groupby(fake.cluster).nunique().eq(1).all() and (fake.w != found.study.w).any()
     found = fit(simulate("strata", rows=400))
-    fake = refits._shuffled(found.study, found.method, rng())
+    fake = found.design.shuffled(found.study, found.method, rng())
     assert (np.bincount(fake.stratum, fake.w) == np.bincount(fake.stratum, found.study.w)).all()
 
 

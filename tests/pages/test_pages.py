@@ -1,22 +1,6 @@
 import numpy as np
 import pytest
-from clicking import Dashboard
-
-from ice_core.simulation.village import village_study
-
-
-def uploaded(table, name="study.csv"):
-    return Dashboard().upload(name, table.to_csv(index=False).encode())
-
-
-def designed(table, treatment="invited", outcome="attendance", covariates=("distance_km", "mountainous")):
-    board = uploaded(table).go("design").set("Treatment", treatment).set("Outcome", outcome)
-    return board.set("Covariates", list(covariates))
-
-
-@pytest.fixture
-def villages():
-    return village_study(subdistricts=60)
+from clicking import Dashboard, designed, uploaded
 
 
 @pytest.mark.parametrize("page", ["design", "effects", "subgroups", "checks", "sutva", "targeting", "share"])
@@ -80,7 +64,7 @@ def test_an_ambiguous_file_asks_and_takes_the_answer():
     assert "'when'" in board.text
     day_first = next(button for button in board.app.button if "day" in button.label.lower())
     day_first.click()
-    assert board.settle().space.data.table.when.dt.month.tolist() == [4, 6]
+    assert board.settle().space.draft.table.when.dt.month.tolist() == [4, 6]
 
 
 def test_a_missing_code_is_put_to_the_user_before_a_run(villages):
@@ -93,7 +77,7 @@ def test_a_missing_code_is_put_to_the_user_before_a_run(villages):
 def test_a_preparation_step_counts_the_rows_left(villages):
     board = uploaded(villages).set("Column", "mountainous").set("Values", ["yes"]).press("Add step")
     assert f"{(villages.mountainous == 'yes').sum()} of 240 rows left" in board.text
-    assert len(board.press("Remove").space.data.table) == 240
+    assert len(board.press("Remove").space.draft.table) == 240
 
 
 def test_several_arms_strata_and_weights_are_chosen_by_clicking(villages):

@@ -1,18 +1,19 @@
 import pandas as pd
 import pytest
 
+from ice_core.analysis import Source
 from ice_core.base.errors import Busy, InputError
 from ice_core.server.hosting import HOSTING
 from ice_core.server.jobs import Job
 from ice_core.server.memo import Memo
 from pages.state import visitors
-from pages.state.workspace import Data
+from pages.state.values import Dataset, Draft
 
 
 def fill(store, token):
     table = pd.DataFrame({"a": range(100)})
     space = store.open(token, None)
-    space.load(Data(token, table, table))
+    space.load(Draft.blank(Dataset(table, Source(token), token)))
     return space
 
 
@@ -30,7 +31,7 @@ def test_work_is_forgotten_after_the_stated_time(monkeypatch):
     space = fill(store, "a")
     monkeypatch.setattr(HOSTING, "keep_minutes", -1)
     store.tidy()
-    assert (space.data, store.open("a", None).data) == (None, None)
+    assert (space.draft, store.open("a", None).draft) == (None, None)
 
 
 def test_a_shared_server_refuses_what_would_not_fit_and_takes_it_once_others_have_left(monkeypatch):
@@ -43,7 +44,7 @@ def test_a_shared_server_refuses_what_would_not_fit_and_takes_it_once_others_hav
         store.make_room(first, 3 * held, "This run")
     with pytest.raises(Busy, match="other visitors"):
         store.make_room(first, 2 * held, "This run")
-    assert None not in (first.data, second.data)
+    assert None not in (first.draft, second.draft)
     second.forget()
     store.make_room(first, 2 * held, "This run")
 

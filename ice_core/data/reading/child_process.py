@@ -13,7 +13,7 @@ from ice_core.data.reading.records import Content, InputFile
 def run_in_child_process(task: str, data: Content, argument: object, infile: InputFile) -> dict[str, Any]:
     # -P keeps this folder off the path, where numbers.py would hide the standard library's module.
     command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
-    request = pickle.dumps((task, (bytes(data), limits.shape_limits(), argument)))
+    request = pickle.dumps((task, (bytes(data), limits.shape_limits(infile), argument)))
     patience = 60 + 5 * len(data) / limits.MEGABYTE
     try:
         finished = subprocess.run(command, input=request, capture_output=True, timeout=patience, check=True)

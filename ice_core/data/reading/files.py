@@ -1,5 +1,6 @@
 """The reader's two entry points."""
 
+import math
 import mmap
 import os
 from pathlib import Path, PurePath
@@ -21,6 +22,7 @@ def read_table(
     *,
     name: str | None = None,
     sheet: str | int | None = None,
+    most_bytes: float = math.inf,
     **keywords: Any,
 ) -> pd.DataFrame:
     """Read a path, bytes or a binary file as a table. `name` gives the format where no path does.
@@ -31,19 +33,20 @@ def read_table(
     name = name or Path(str(source if is_path else getattr(source, "name", ""))).name
     if not name:
         raise InputError("The file's format is not known without its name. Pass name=, such as name='survey.csv'.")
-    infile = InputFile(name, Options(sheet=sheet, **keywords))
+    infile = InputFile(name, Options(sheet=sheet, **keywords), most_bytes)
     if isinstance(source, str | os.PathLike):
         infile.path = Path(source).absolute()
         return _read(_load(infile.path), infile).table
     return _read(source if isinstance(source, bytes) else source.read(limits.MAX_BYTES + 1), infile).table
 
 
-def read_file(data: bytes, name: str, **keywords: Any) -> Reading:
+def read_file(data: bytes, name: str, *, most_bytes: float = math.inf, **keywords: Any) -> Reading:
     """Read a file's bytes, and say what was assumed.
 
-    Keywords: sheet, separator, encoding, header_row, keep_notes, decimal, date_order and types.
+    Keywords: sheet, separator, encoding, header_row, keep_notes, decimal, date_order and types. `most_bytes` lowers the
+    limit on the file's size, and the other limits with it.
     """
-    return _read(data, InputFile(name, Options(**keywords)))
+    return _read(data, InputFile(name, Options(**keywords), most_bytes))
 
 
 def _read(data: Content, infile: InputFile) -> Reading:

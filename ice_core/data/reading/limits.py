@@ -8,8 +8,8 @@ import zipfile
 import zlib
 from collections.abc import Callable
 
+from ice_core.base.files import MEGABYTE
 from ice_core.data.reading.records import Content, InputFile
-from ice_core.server.hosting import HOSTING, MEGABYTE
 
 MAX_BYTES = 500 * MEGABYTE
 MAX_UNPACKED_BYTES = 1000 * MEGABYTE
@@ -22,25 +22,25 @@ _UNPACKERS: dict[bytes, Callable] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b
 
 
 def check_bytes(size: int, infile: InputFile) -> None:
-    if size > (most := min(MAX_BYTES, HOSTING.upload_bytes)):
+    if size > (most := min(MAX_BYTES, infile.most_bytes)):
         raise infile.refusal(f"is larger than the limit of {most / MEGABYTE:,.0f} MB. {_REMEDY}")
 
 
 def check_unpacked(size: int, infile: InputFile) -> None:
-    if size > (most := min(MAX_UNPACKED_BYTES, 2 * HOSTING.upload_bytes)):
+    if size > (most := min(MAX_UNPACKED_BYTES, 2 * infile.most_bytes)):
         raise infile.refusal(f"unpacks to more than the limit of {most / MEGABYTE:,.0f} MB. {_REMEDY}")
 
 
 def check_shape(rows: int, columns: int, infile: InputFile) -> None:
     for count, limit, noun in zip(
-        (rows, columns, rows * columns), shape_limits(), ("rows", "columns", "cells"), strict=True
+        (rows, columns, rows * columns), shape_limits(infile), ("rows", "columns", "cells"), strict=True
     ):
         if count > limit:
             raise infile.refusal(f"has more than the limit of {limit:,} {noun}. {_REMEDY}")
 
 
-def shape_limits() -> tuple[int, int, int]:
-    return MAX_ROWS, MAX_COLUMNS, int(min(MAX_CELLS, HOSTING.upload_bytes / 4))
+def shape_limits(infile: InputFile) -> tuple[int, int, int]:
+    return MAX_ROWS, MAX_COLUMNS, int(min(MAX_CELLS, infile.most_bytes / 4))
 
 
 def check_archive(data: Content, infile: InputFile) -> None:

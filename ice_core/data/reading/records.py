@@ -1,9 +1,11 @@
 """What the caller tells the reader, and what the reader hands back."""
 
+import math
 import mmap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -43,7 +45,7 @@ class Options:
     keep_notes: bool = False
     decimal: str | None = None
     date_order: str | None = None
-    types: Mapping[str, str] = field(default_factory=dict)
+    types: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         _require("decimal", self.decimal, (None, ".", ","))
@@ -52,6 +54,10 @@ class Options:
             _require(f"types[{column!r}]", kind, tuple(COLUMN_TYPES))
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
             raise InputError(f"separator={self.separator!r} cannot be used. Pass one character, such as ',' or ';'.")
+
+    def given(self) -> dict[str, Any]:
+        """The keywords that decide something."""
+        return {name: value for name, value in vars(self).items() if value != getattr(Options(), name)}
 
     def type_choices(self, column: str, *kinds: str) -> dict[str, object]:
         """Values for `types` that set this column's type and keep the earlier answers."""
@@ -67,6 +73,7 @@ class InputFile:
 
     name: str
     options: Options
+    most_bytes: float = math.inf  # The caller's limit, where it is below the reader's own.
     path: Path | None = None
     sheets: tuple[str, ...] = ()
     assumed: list[Assumption] = field(default_factory=list)

@@ -27,7 +27,7 @@ _SCAN_BYTES = 2**18
 
 def read_regular(data: Content, infile: InputFile) -> dict[str, np.ndarray | pd.Series] | None:
     """Each column's values by name, or None if the file is small or not regular."""
-    trial = InputFile(infile.name, infile.options)
+    trial = InputFile(infile.name, infile.options, infile.most_bytes)
     if len(data) <= _LARGE_BYTES or (studied := _study_ends(data, trial)) is None:
         return None
     columns, separator = studied

@@ -19,7 +19,7 @@ LARGEST = 1e15
 
 @dataclass(frozen=True)
 class Stakes:
-    higher_is_better: bool | None
+    higher_is_better: bool | None = None
     value: float = 1.0  # Of one unit of the outcome in the better direction, in the cost's currency.
     cost: float = 0.0
     cost_column: Hashable | None = None

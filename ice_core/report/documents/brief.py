@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from ice_core.base.errors import InputError
+from ice_core.base.release import release
 from ice_core.decisions.targeting import Targeting
 from ice_core.effects.splits import Split
 from ice_core.fit import Fit
@@ -44,6 +45,8 @@ def brief(
         raise InputError("subgroups takes a list of Split, such as [Split('age', cuts=(40,))].")
     if not isinstance(targeting, Targeting | None) or not isinstance(names, Mapping | None):
         raise InputError("targeting takes the result of fit.target(), and names a dict from columns to words.")
+    if targeting and higher_is_better not in (None, targeting.stakes.higher_is_better):
+        raise InputError("The brief and its targeting disagree on higher_is_better. Give both the same.")
     context = Context(
         higher_is_better=higher_is_better,
         subgroups=tuple(groupings),
@@ -51,7 +54,7 @@ def brief(
         outcomes=None if outcomes is None else several(outcomes),
         stakes=targeting.stakes if targeting else None,
     )
-    return render(find(fit, context), title, notes)
+    return render(find(context.result(fit)), title, notes)
 
 
 def render(findings: Findings, title: str = "", notes: str = "") -> str:
@@ -64,7 +67,7 @@ def render(findings: Findings, title: str = "", notes: str = "") -> str:
         plotly=get_plotlyjs(),
         least=LEAST_UNITS,
         source=methods.SOURCE,
-        release=methods.release(),
+        release=release(),
     )
 
 

@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 
 from ice_core.base.arrays import blocks
 from ice_core.base.work import Work
+from ice_core.decisions.targeting import Targeting
 from ice_core.effects.averages import Averages
 from ice_core.fit import Fit
-from ice_core.report.text import sentences, tables
+from ice_core.report.text import sentences, tables, targeting_text
 from ice_core.report.text.groups import GroupAverage
 from ice_core.report.text.voice import PUBLISHED, Voice
 
@@ -25,7 +26,7 @@ def unit_ids(fit: Fit, id_column: Hashable | None) -> pd.Series:
     """For each row of `units()`: its ID, else its label where the index has labels of the user's own."""
     study = fit.study
     index, named = study.table.index, id_column is not None and id_column in study.table
-    if named or (index.dtype.kind in "iu" and index.name is None) or study.roles.is_panel:
+    if named or (index.dtype.kind in "iu" and index.name is None) or fit.design.row_labels(study.roles):
         names = tables.unit_names(fit, id_column)
     else:
         names = pd.Series(index.map(lambda parts: ", ".join(map(str, parts))) if index.nlevels > 1 else index)
@@ -44,6 +45,12 @@ def individual_effects(fit: Fit, voice: Voice, id_column: Hashable | None = None
     answers = placed.units().join(placed.verdicts().drop(columns="p_positive"))
     names = unit_ids(fit, id_column).set_axis(answers.index)
     return _labelled(tables.unit_table(placed, answers, names, voice).reset_index(drop=True), fit)
+
+
+def ranked_list(fit: Fit, found: Targeting, voice: Voice, id_column: Hashable | None) -> pd.DataFrame:
+    ranked, rows = found.ranked_rows()
+    names = unit_ids(fit, id_column).set_axis(fit.study.rows[fit.study.table_order])
+    return targeting_text.list_table(ranked, names.loc[rows], found, voice)
 
 
 def average_effects(fit: Fit, groups: Mapping[str, GroupAverage], voice: Voice) -> pd.DataFrame:

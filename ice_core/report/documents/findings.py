@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from ice_core.base.errors import InputError
 from ice_core.base.wording import counted
 from ice_core.base.work import Work
 from ice_core.comparison import Row, compare
-from ice_core.effects.decisions.stakes import Stakes
+from ice_core.decisions.targeting import Targeting
 from ice_core.effects.estimates import Estimate
+from ice_core.effects.splits import Grouping
 from ice_core.fit import Fit
-from ice_core.report.context import Context, Grouping
 from ice_core.report.documents import disclosure
 from ice_core.report.documents.disclosure import LEAST_UNITS
 from ice_core.report.figures import effect_figures
@@ -23,6 +24,7 @@ from ice_core.report.text.assessments import Assessment, assess
 from ice_core.report.text.groups import individuals, main_averages, named_groups
 from ice_core.report.text.heterogeneity_text import who_gains
 from ice_core.report.text.voice import PUBLISHED, Voice, capital, percent
+from ice_core.result import Result
 from ice_core.settings import Roles
 
 WITHHELD = f"Some groups are withheld, so that no figure reveals a group of fewer than {LEAST_UNITS} units."
@@ -56,21 +58,30 @@ class Findings:
     named: list[Part]
     compared: Compared | None
     whom_to_treat: list[Part]
+    targeting: Targeting | None
     checks: list[Assessment]
     assumptions: list[str]
     methods: str
     settings: dict[str, str]
 
 
-def find(fit: Fit, context: Context, work: Work | None = None, known: dict[Roles, Row] | None = None) -> Findings:
+def find(result: Result, work: Work | None = None, known: dict[Roles, Row] | None = None) -> Findings:
     """`known` is as for `compare`."""
-    work, voice, subgroups = work or Work(), context.voice(fit), context.subgroups
+    fit, question, work, voice = result.fit, result.question, work or Work(), Voice.of_result(result)
+    subgroups = question.subgroups
     checks = assess(fit, voice, work.stage(0, 0.4, "Running the checks"))
-    compared = _compared(fit, context, work.stage(0.4, 0.6, "Comparing arms and outcomes"), known)
+    compared = _compared(result, work.stage(0.4, 0.6, "Comparing arms and outcomes"), known)
     work.stage(0.6, 0.8, "Looking for who gains most")
     discovered = _discovered(fit, voice)
     named = [_named(fit, voice, one) for one, _ in work.stage(0.8, 0.9, "Averaging the groups").split(subgroups)]
     work.stage(0.9, 1, "Writing the brief")
+    whom_to_treat, targeting = [], None
+    try:
+        if question.target:
+            targeting = fit.target(**asdict(question.stakes))
+            whom_to_treat = _whom_to_treat(fit, voice, targeting)
+    except InputError as error:  # The question may come from an earlier run, which allowed it.
+        whom_to_treat = [Part(f"This was asked for, but could not be worked out. {error.plain}")]
     return Findings(
         question=f"The effect of {voice.received} on {voice.outcome}",
         published=PUBLISHED if fit.method.as_published else None,
@@ -81,10 +92,13 @@ def find(fit: Fit, context: Context, work: Work | None = None, known: dict[Roles
         discovered=discovered,
         named=named,
         compared=compared,
-        whom_to_treat=_whom_to_treat(fit, voice, context.stakes),
+        whom_to_treat=whom_to_treat,
+        targeting=targeting,
         checks=checks,
         assumptions=_assumptions(fit),
-        methods=f"{methods.paragraph(fit, voice)} {sentences.models(fit)}",
+        methods=" ".join(
+            filter(None, (methods.paragraph(fit, voice), sentences.models(fit), sentences.other_release(fit)))
+        ),
         settings=methods.settings(fit),
     )
 
@@ -101,12 +115,7 @@ def _averages(fit: Fit, voice: Voice) -> list[tuple[str, str, str]]:
 def _certainty(fit: Fit, voice: Voice) -> list[str]:
     main = fit.headline()
     said = [sentences.who_was_analysed(fit), sentences.support(fit.verdicts(), voice)]
-    if (
-        fit.outcome_type == "binary"
-        and not fit.study.roles.is_dose
-        and fit.first_stage is None
-        and _arms_are_large(fit)
-    ):
+    if sentences.speaks_of_risks(fit) and _arms_are_large(fit):
         said.insert(0, sentences.risk_summary(fit.risks(), voice))
     if not np.isnan(main.p_positive):
         chance, side = max((main.p_positive, "above"), (1 - main.p_positive, "below"))
@@ -121,8 +130,7 @@ def _certainty(fit: Fit, voice: Voice) -> list[str]:
 
 def _spread(fit: Fit, voice: Voice) -> Part:
     said = sentences.shares(fit.share_positive(), fit.share_negative(), voice, fit.rho)
-    if fit.first_stage is not None:
-        said += f" These are effects of the instrument, {voice.treatment}, not of the treatment itself."
+    said = f"{said} {voice.fill(fit.design.wording.unit_effects)}".rstrip()
     note = (
         "Best estimates. A unit's own effect is mostly its own luck. The outermost bars hold everything beyond them, "
         f"and bars of fewer than {LEAST_UNITS} units are left out."
@@ -160,27 +168,25 @@ def _named(fit: Fit, voice: Voice, grouping: Grouping) -> Part:
     groups = named_groups(fit, grouping)
     estimates = {name: group.estimate for name, group in groups.items()}
     chart, withheld = _forest(estimates, {name: group.individuals for name, group in groups.items()}, voice)
-    among = ", among compliers" if fit.first_stage is not None else ""
+    among = f", {fit.design.wording.groups}".removesuffix(", ")
     return Part(capital(f"by {' and '.join(f'“{split.column}”' for split in grouping)}{among}."), chart, withheld)
 
 
-def _compared(fit: Fit, context: Context, work: Work, known: dict[Roles, Row] | None) -> Compared | None:
-    if context.outcomes is None:
+def _compared(result: Result, work: Work, known: dict[Roles, Row] | None) -> Compared | None:
+    fit, question = result.fit, result.question
+    if not question.compare:
         return None
-    rows = compare(fit, context.outcomes, replace(work, seed=fit.method.seed), known)
+    rows = compare(fit, question.outcomes, replace(work, seed=fit.method.seed), known)
     if len(shown := rows[rows.smaller_arm >= LEAST_UNITS]) < 2:
         return None
-    table, withheld = comparisons.table(shown, fit, context.names), f" {WITHHELD}" * (len(shown) < len(rows))
+    table, withheld = comparisons.table(shown, fit, dict(question.names)), f" {WITHHELD}" * (len(shown) < len(rows))
     return Compared(comparisons.finding(shown), table.filter(comparisons.MAIN), comparisons.BASIS + withheld)
 
 
-def _whom_to_treat(fit: Fit, voice: Voice, stakes: Stakes | None) -> list[Part]:
-    if stakes is None:
-        return []
-    found = fit.target(**asdict(stakes))
+def _whom_to_treat(fit: Fit, voice: Voice, found: Targeting) -> list[Part]:
     if found.judged.sum() < LEAST_UNITS:
         return [Part(WITHHELD)]
-    given = targeting_text.what_is_given(voice, dose=fit.study.arms.amount, instrument=fit.first_stage is not None)
+    given = voice.fill(fit.design.wording.targeting)
     rule = f"{targeting_text.simple_rule(found)} {targeting_text.rule_verdict(found, voice)}"
     everyone = targeting_text.against_everyone(found, voice) if found.gain.spent < 1 else None
     said = " ".join(filter(None, (targeting_text.whom_to_treat(found, voice), everyone, given)))
@@ -191,11 +197,10 @@ def _whom_to_treat(fit: Fit, voice: Voice, stakes: Stakes | None) -> list[Part]:
 def _assumptions(fit: Fit) -> list[str]:
     said = [
         sentences.assumption(fit),
+        *fit.design.wording.further_assumptions,
         "One unit's treatment does not change another's outcome, and treatment is the same for all who get it.",
         "The findings describe the units in this study. They carry over to others only as far as those are alike.",
     ]
-    if fit.first_stage is not None:
-        said.insert(1, "No unit does the opposite of what the instrument encourages.")
     if fit.rho is not None:
         said.append(
             f"How a unit would do with and without treatment is taken to be correlated at rho = {fit.rho:g}. No data "

@@ -27,9 +27,9 @@ def charts(
         "Own effects, unit by unit": partial(one_by_one, "effect"),
         "Expected effects, unit by unit": partial(one_by_one, "expected"),
     }
-    if roles.is_panel:
+    if fit.design.offers("event study"):
         offered["Over time"] = lambda: effect_figures.event_study(fit.by_event_time(), voice)
-    if roles.is_dose:
+    if fit.design.offers("dose response"):
         names = [column_name(study.table, name) for name in (study.arms.column, roles.outcome)]
         offered["Dose and response"] = lambda: effect_figures.dose_response(fit.dose_response(), *names)
     return {title: partial(_labelled, draw) if fit.method.as_published else draw for title, draw in offered.items()}

@@ -64,6 +64,8 @@ def pack(value: Any, other: Callable[[Any], Json] = _refuse) -> Json:
         return value
     if isinstance(value, tuple):
         return [pack(item, other) for item in value]
+    if isinstance(value, dict) and "is" not in value and all(type(key) is str for key in value):
+        return {key: pack(item, other) for key, item in value.items()}
     for name, (kind, parts, _) in KINDS.items():
         if isinstance(value, kind):
             return {"is": name, "of": [pack(part, other) for part in parts(value)]}
@@ -75,12 +77,6 @@ def unpack(packed: Json, other: Callable[[Json], Any] = _unknown) -> Any:
         return tuple(unpack(item, other) for item in packed)
     if not isinstance(packed, dict):
         return packed
+    if "is" not in packed:
+        return {key: unpack(item, other) for key, item in packed.items()}
     return KINDS[packed["is"]][2](*unpack(packed["of"], other)) if packed["is"] in KINDS else other(packed)
-
-
-def is_savable(value: object) -> bool:
-    try:
-        pack(value)
-    except Unsavable:
-        return False
-    return True

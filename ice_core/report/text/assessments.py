@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ice_core.base.wording import counted
 from ice_core.base.work import Work
 from ice_core.checks.balance import LIMIT
+from ice_core.designs.design import Offer
 from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.fit import Fit
 from ice_core.refits import Refits
@@ -25,15 +26,19 @@ class Assessment:
     advice: str
 
 
-def _verdict(title: str, finding: Finding, tested: str, found: str, if_poor: str) -> Assessment:
+def _assessment(title: str, finding: Finding, tested: str, found: str, if_poor: str) -> Assessment:
     return Assessment(title, finding, tested, found, NOTHING if finding == FINE else if_poor)
+
+
+def _not_offered(fit: Fit, title: str, tested: str, what: Offer) -> Assessment:
+    return Assessment(title, CANNOT_JUDGE, tested, fit.design.why_not(what), fit.design.wording.instead)
 
 
 def _overlap(fit: Fit, voice: Voice) -> Assessment:
     check, tested = fit.checks.overlap, "Whether each unit has comparable units that were treated differently."
     if check.free_share is not None:
         found = f"{percent(check.free_share)} of the dose's variation is not explained by the covariates."
-        return _verdict(
+        return _assessment(
             "Overlap",
             check.finding,
             tested,
@@ -41,10 +46,7 @@ def _overlap(fit: Fit, voice: Voice) -> Assessment:
             "Too little is left to compare. Check whether a covariate restates the dose.",
         )
     if check.chance is None:
-        found = "A panel compares each unit with its own past, so it needs no overlap in covariates."
-        return Assessment(
-            "Overlap", CANNOT_JUDGE, tested, found, "Look at the periods before treatment on the Effects page."
-        )
+        return _not_offered(fit, "Overlap", tested, "overlap")
     controls, treated = check.unsupported
     found = "Every unit has comparable units in the other arm."
     if controls + treated:
@@ -52,7 +54,7 @@ def _overlap(fit: Fit, voice: Voice) -> Assessment:
             f"{counted(controls, 'control')} and {counted(treated, 'treated unit')} have almost nobody like them in "
             "the other arm."
         )
-    return _verdict(
+    return _assessment(
         "Overlap",
         check.finding,
         tested,
@@ -63,19 +65,11 @@ def _overlap(fit: Fit, voice: Voice) -> Assessment:
 
 def _balance(fit: Fit, voice: Voice) -> Assessment:
     check, tested = fit.checks.balance, "Whether the arms look alike on the covariates, as the averages weigh them."
+    if not fit.design.offers("balance"):
+        return _not_offered(fit, "Balance", tested, "balance")
     if check.finding == CANNOT_JUDGE:
-        panel = fit.study.roles.is_panel
-        found = (
-            "A panel removes lasting differences between units, so they need not be alike."
-            if panel
-            else "No covariates were chosen."
-        )
-        advice = (
-            "Look at the periods before treatment on the Effects page."
-            if panel
-            else "Add what was known before treatment, unless it was randomised."
-        )
-        return Assessment("Balance", CANNOT_JUDGE, tested, found, advice)
+        advice = "Add what was known before treatment, unless it was randomised."
+        return Assessment("Balance", CANNOT_JUDGE, tested, "No covariates were chosen.", advice)
     before, after = (check.table[name].abs().max() for name in ("before", check.relied_on))
     found = f"The largest gap is {after:.2f} standard deviations, against {before:.2f} in the raw data."
     if check.off:
@@ -85,7 +79,7 @@ def _balance(fit: Fit, voice: Voice) -> Assessment:
     advice = "The result leans on the outcome model for these. Restrict to comparable units, or match exactly on them."
     if fit.method.adjustment == "none":
         advice = "Turn the adjustment on, or try another matching method."
-    return _verdict("Balance", check.finding, tested, found, advice)
+    return _assessment("Balance", check.finding, tested, found, advice)
 
 
 def _donor_reuse(fit: Fit, voice: Voice) -> Assessment:
@@ -100,7 +94,7 @@ def _donor_reuse(fit: Fit, voice: Voice) -> Assessment:
         f"{voice.value(fit.average(), check.shift)}{voice.suffix}, or {check.shift_in_sds:.1f} standard errors."
     )
     advice = "Check the most influential rows for errors, and consider larger pools or restricting to comparable units."
-    return _verdict("Donor reuse", check.finding, "Whether the result rests on a few units.", found, advice)
+    return _assessment("Donor reuse", check.finding, "Whether the result rests on a few units.", found, advice)
 
 
 def _calibration(fit: Fit, voice: Voice) -> Assessment:
@@ -117,14 +111,14 @@ def _calibration(fit: Fit, voice: Voice) -> Assessment:
     advice = (
         "Units' own intervals are too narrow. Use the learned adjustment and larger pools, or transform the outcome."
     )
-    return _verdict("Calibration", check.finding, tested, found, advice)
+    return _assessment("Calibration", check.finding, tested, found, advice)
 
 
 def _attrition(fit: Fit, voice: Voice) -> Assessment:
     check, tested = fit.checks.attrition, "Whether outcomes are missing more often in one arm."
     if not any(check.lost):
         return Assessment("Attrition", FINE, tested, "No outcome is missing.", NOTHING)
-    arms = ("lower doses", "higher doses") if fit.study.arms.amount else ("controls", "the treated")
+    arms = fit.design.wording.sides
     found = f"Outcomes are missing for {check.rates[0]:.1%} of {arms[0]} and {check.rates[1]:.1%} of {arms[1]}."
     if check.bounds and check.interval:
         reach = voice.factor * (check.interval.high - check.interval.low) / 2
@@ -136,7 +130,7 @@ def _attrition(fit: Fit, voice: Voice) -> Assessment:
             f" If treatment moves dropping out in one direction only, the effect lies from {inner}{voice.suffix} "
             f"({outer} with sampling error)."
         )
-    return _verdict(
+    return _assessment(
         "Attrition",
         check.finding,
         tested,
@@ -149,10 +143,7 @@ def _confounding(fit: Fit, voice: Voice) -> Assessment:
     check, title = fit.checks.confounding, "Hidden confounding"
     tested = "How strong something unmeasured would have to be to explain the effect away. No data can rule it out."
     if check is None:
-        found = "A panel removes whatever is lasting about a unit. The threat is a change that came with the treatment."
-        return Assessment(
-            title, CANNOT_JUDGE, tested, found, "Look at the periods before treatment on the Effects page."
-        )
+        return _not_offered(fit, title, tested, "confounding")
     found = (
         f"To erase the estimate, something unmeasured would have to explain {percent(check.robustness_value)} "
         "of what the covariates leave of both treatment and outcome."
@@ -184,7 +175,7 @@ def _monte_carlo(fit: Fit, voice: Voice) -> Assessment:
         f"{check.units_examined:,} "
         f"units on {unit.effective:,.0f}. The largest R-hat is {check.table.r_hat.max():.2f}."
     )
-    return _verdict(
+    return _assessment(
         "Simulation error",
         check.finding,
         "Whether the sampler made enough draws.",
@@ -214,7 +205,7 @@ def shuffled(check: Refits) -> Assessment:
     if check.skipped:
         found += f" {len(check.skipped)} more left too few units to compare."
     advice = "Intervals may be too narrow for these data. Check the clusters, and use the default sampler."
-    return _verdict("Shuffled treatment", check.finding, SHUFFLED, found, advice)
+    return _assessment("Shuffled treatment", check.finding, SHUFFLED, found, advice)
 
 
 def placebo(fit: Fit) -> Assessment:
@@ -228,7 +219,7 @@ def placebo(fit: Fit) -> Assessment:
         "covariate."
     )
     tested = "Whether an effect appears where there can be none."
-    return _verdict("Placebo outcome", LOOK_CLOSER if effect.sign else FINE, tested, found, advice)
+    return _assessment("Placebo outcome", LOOK_CLOSER if effect.sign else FINE, tested, found, advice)
 
 
 def robustness(check: Refits, voice: Voice) -> Assessment:
@@ -243,7 +234,7 @@ def robustness(check: Refits, voice: Voice) -> Assessment:
         "Some method other than the raw difference clearly disagrees. "
         "Look at overlap and balance, and report the range."
     )
-    return _verdict("Other methods", check.finding, ROBUSTNESS, found, advice)
+    return _assessment("Other methods", check.finding, ROBUSTNESS, found, advice)
 
 
 def summary(found: list[Assessment]) -> str:

@@ -5,6 +5,7 @@ import pandas as pd
 from ice_core.base.wording import counted
 from ice_core.fit import Fit
 from ice_core.report.text.voice import Names, capital, named, number
+from ice_core.sampler.outcome_kinds import OUTCOME_KINDS
 
 BASIS = (
     "Joint intervals are widened so that all hold at once with 95% probability. Figures are in each outcome's own "
@@ -15,7 +16,7 @@ _FIGURES = ["control_mean", "effect", "low", "high", "joint_low", "joint_high", 
 
 
 def _in_points(row: pd.Series) -> bool:
-    return bool(row.outcome_type == "binary" and 0 <= row.control_mean <= 1)
+    return bool(OUTCOME_KINDS[row.outcome_type].has_risks and 0 <= row.control_mean <= 1)
 
 
 def _figures(row: pd.Series) -> pd.Series:

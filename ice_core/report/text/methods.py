@@ -1,23 +1,15 @@
 """The brief's technical annex: a methods paragraph for a paper, and the settings behind it. Plain text."""
 
 from collections.abc import Hashable, Sequence
-from importlib.metadata import PackageNotFoundError, version
 
 from ice_core.base.wording import counted
 from ice_core.fit import Fit
-from ice_core.matching.matcher import PROCEDURES, WITH_POOL_SIZE
+from ice_core.matching.matcher import PROCEDURES
 from ice_core.report.text.voice import Voice
 from ice_core.settings import Matching
 
 SOURCE = "Lam, P. (2013). A Framework for Estimating Individual Causal Effects."
 MOST_NAMES = 40
-
-
-def release() -> str:
-    try:
-        return f"ICE Explorer {version('ice-explorer')}"
-    except PackageNotFoundError:  # A checkout that was never installed.
-        return "ICE Explorer"
 
 
 def _listed(names: Sequence[Hashable]) -> str:
@@ -30,12 +22,12 @@ def _span(size: object) -> str:
 
 
 def _matching(matching: Matching) -> str:
-    details = []
-    if matching.method in WITH_POOL_SIZE:
+    details, options = [], PROCEDURES[matching.method].options
+    if "pool" in options:
         details.append(
             f"pools of {_span(matching.pool)} {'of the smaller arm' if '%' in str(matching.pool) else 'donors'}"
         )
-    if matching.method == "subclassification":
+    if "subclasses" in options:
         details.append(f"{_span(matching.subclasses)} subclasses")
     details += [f"caliper {matching.caliper:g}"] if matching.caliper else []
     details += ["weighted by distance"] if matching.distance_weighted else []
@@ -49,11 +41,8 @@ def _imputation(fit: Fit) -> str:
         return "Each donor pool was given its own normal model with a flat prior, exactly as published."
     if fit.method.adjustment == "none":
         return "Donors' outcomes were used without adjustment, under Bayesian bootstrap weights shared by all pools."
-    if fit.study.roles.is_panel:
-        return (
-            "Untreated outcomes were predicted from unit and period effects fitted to untreated rows only, and donors "
-            "from the same period supplied residuals. Uncertainty came from a Bayesian bootstrap."
-        )
+    if own := fit.design.wording.imputation:
+        return own
     model = "a linear model" if fit.method.adjustment == "linear" else "a cross-validated mixture of regression models"
     return (
         f"Donors supplied held-out residuals from {model} of the outcome, which were added to the unit's prediction. "
@@ -68,19 +57,11 @@ def _design(fit: Fit) -> list[str]:
         (roles.strata, "Comparisons were made within strata of “{}”."),
         (roles.weights, "Averages were weighted by “{}”."),
         (_listed(roles.exact) or None, "Donors matched exactly on {}."),
-        (
-            roles.instrument,
-            "With “{}” as the instrument, the complier effect is the ratio of its effects on outcome and treatment.",
-        ),
     )
     found = [sentence.format(name) for name, sentence in said if name is not None]
     found += ["Units with no comparable units in the other arm were left out."] if fit.method.supported_only else []
-    found += ["The dose's effect was taken to be locally linear."] if roles.is_dose else []
-    found += (
-        [f"Blank covariates were multiply imputed ({len(fit.posterior.models)} completions)."]
-        if study.blank.any()
-        else []
-    )
+    found += [own.format(**vars(roles))] if (own := fit.design.wording.method) else []
+    found += [f"Blank covariates were imputed {len(fit.posterior.nuisances)} times."] if study.blank.any() else []
     return found + (
         [f"Informative priors were placed on {counted(len(fit.method.priors), 'unit')}."] if fit.method.priors else []
     )
@@ -94,7 +75,8 @@ def paragraph(fit: Fit, voice: Voice) -> str:
         [
             f"We estimated the effect of {voice.treatment} on {voice.outcome} for each of "
             f"{counted(int(study.estimated.sum()), voice.noun)} by matching and Bayesian imputation of the missing "
-            f"potential outcome (Lam, 2013), in {release()}, with {counted(len(study.roles.covariates), 'covariate')}.",
+            f"potential outcome (Lam, 2013), in {fit.release}, "
+            f"with {counted(len(study.roles.covariates), 'covariate')}.",
             f"Donor pools were formed by {how}{', chosen at random in each draw' * (len(matchings) > 1)}.",
             _imputation(fit),
             *_design(fit),
@@ -105,13 +87,9 @@ def paragraph(fit: Fit, voice: Voice) -> str:
 
 
 def settings(fit: Fit) -> dict[str, str]:
-    roles, arms = fit.study.roles, fit.study.arms
-    compared = "a dose" if arms.amount else f"{arms.treated} against {arms.control}"
-    return {
-        **({} if fit.first_stage is None else {"Treatment": str(roles.treatment)}),
-        "Treatment" if fit.first_stage is None else "Instrument": f"{arms.column}: {compared}",
+    roles = fit.study.roles
+    return fit.design.settings(fit.study) | {
         "Outcome": f"{roles.outcome} ({fit.outcome_type})",
         "Covariates": _listed(roles.covariates) or "None",
-        **({"Panel": f"{roles.unit} by {roles.time}"} if roles.is_panel else {}),
         "Seed": str(fit.method.seed),
     }

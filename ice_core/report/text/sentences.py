@@ -5,11 +5,13 @@ import math
 import pandas as pd
 from scipy.special import bdtrc
 
+from ice_core.base.release import release
 from ice_core.base.wording import counted
 from ice_core.checks.spillover import Spillover
 from ice_core.checks.versions import Versions
+from ice_core.designs.design import ATC, ATE, ATT
 from ice_core.effects.estimates import Estimate, Range
-from ice_core.effects.risks import Risks
+from ice_core.effects.risks import Risks, has_risks
 from ice_core.effects.two_stage import Check
 from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES
@@ -36,8 +38,8 @@ def _despite_poor_overlap(fit: Fit, voice: Voice) -> str:
         found = _finding(voice, voice.treatment, fit.average(), "By the model's extrapolation")
         return f"The arms are too unlike for a direct comparison. {found}"
     arm = fit.checks.overlap.lacking.index(False)
-    names, estimate = ("controls", "treated"), Estimate.of(*fit.averages.draws(fit.study.w == arm), 0.95)
-    found = _finding(voice, voice.treatment, estimate, f"On average among the {names[arm]}")
+    names, estimand = ("controls", "treated"), (ATC, ATT)[arm]
+    found = _finding(voice, voice.treatment, fit.estimate(estimand), estimand.among)
     return (
         f"{found} Many of the {names[1 - arm]} have nobody like them to compare with, so other averages are "
         "extrapolation."
@@ -45,18 +47,15 @@ def _despite_poor_overlap(fit: Fit, voice: Voice) -> str:
 
 
 def headline(fit: Fit, voice: Voice) -> str:
-    if fit.first_stage is None and any(fit.checks.overlap.lacking):
+    if fit.estimand == ATE and any(fit.checks.overlap.lacking):
         return _despite_poor_overlap(fit, voice)
-    if fit.first_stage is None:
-        among = "On average over treated units and periods" if fit.study.roles.is_panel else "On average"
-        return _finding(voice, voice.treatment, fit.average(), among)
-    if fit.two_stage().weak:
+    if fit.estimand.effect == "ratio" and fit.two_stage().weak:
         return (
             f"These data cannot tell how {voice.received} affects {voice.outcome}: the instrument, {voice.treatment}, "
             f"is weak. It moves the treatment too little (first-stage F of {number(fit.two_stage().strength())}, "
             "where 10 is the usual least), so the interval is wide and may still be too narrow."
         )
-    return _finding(voice, voice.received, fit.compliers(), f"Among compliers, those whom {voice.treatment} moved")
+    return _finding(voice, voice.received, fit.headline(), voice.fill(fit.estimand.among))
 
 
 def individuals(verdicts: pd.DataFrame, voice: Voice, rho: float | None) -> str:
@@ -91,26 +90,22 @@ def shares(up: Range, down: Range, voice: Voice, rho: float | None) -> str:
 
 
 def assumption(fit: Fit) -> str:
-    roles = fit.study.roles
-    if roles.instrument is not None:
-        needs = "the instrument was as good as random, given the covariates, and acts only through the treatment"
-    elif roles.is_panel:
-        needs = "treated units would otherwise have moved in step with untreated ones"
-    elif roles.covariates:
-        needs = "treatment was assigned at random, or the covariates hold everything that drove both it and the outcome"
-    else:
-        needs = "treatment was assigned at random, since no covariates were chosen"
-    return f"This is cause and effect only if {needs}."
+    return f"This is cause and effect only if {fit.design.assumption(fit.study.roles)}."
+
+
+def other_release(fit: Fit) -> str | None:
+    if fit.release == release():
+        return None
+    return (
+        f"This study was saved by {fit.release}, and its units' effects and averages are as saved. Donors, checks, who "
+        f"benefits, comparisons and predictions are worked out again by {release()}, and may differ."
+    )
 
 
 def who_was_analysed(fit: Fit) -> str:
     study, left_out = fit.study, fit.left_out
     used = f"{len(study):,} of {counted(len(study.table), 'row')} used"
-    if not study.arms.amount:
-        used += (
-            f": {int(study.w.sum()):,} treated, {int((study.w == 0).sum()):,} "
-            f"{'untreated' if study.roles.is_panel else 'controls'}"
-        )
+    used += fit.design.wording.counts.format(treated=int(study.w.sum()), controls=int((study.w == 0).sum()))
     parts = ["These data are simulated."] * bool(study.table.attrs.get("simulated")) + [f"{used}."]
     if study.roles.clustered_by is not None:
         parts.append(f"Intervals allow for {study.cluster.max() + 1:,} clusters of “{study.roles.clustered_by}”.")
@@ -149,6 +144,10 @@ def models(fit: Fit) -> str:
         return "Donors were adjusted by straight lines, as chosen."
     favoured = ", ".join(f"{name.lower()} ({weight:.0%})" for name, weight in fit.models().items())
     return f"Models that the data favoured: {favoured}."
+
+
+def speaks_of_risks(fit: Fit) -> bool:
+    return has_risks(fit.averages) and fit.estimand.effect == "outcome"
 
 
 def risk_summary(risks: Risks, voice: Voice) -> str:

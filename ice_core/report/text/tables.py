@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
+from ice_core.base.errors import InputError
 from ice_core.data.columns import is_number, looks_like_id
 from ice_core.effects.estimates import Estimate
 from ice_core.fit import Fit
@@ -26,8 +27,8 @@ def unit_names(fit: Fit, id_column: Hashable | None) -> pd.Series:
     table, roles = fit.study.table, fit.study.roles
     if id_column is not None and id_column in table:
         return table[id_column].astype(str).fillna("")
-    if roles.is_panel:
-        return table[roles.unit].astype(str) + ", " + table[roles.time].astype(str)
+    if labels := [table[name].astype(str) for name in fit.design.row_labels(roles)]:
+        return labels[0].str.cat(labels[1:], sep=", ")
     return row_names(table)
 
 
@@ -44,6 +45,15 @@ def row_names(table: pd.DataFrame) -> pd.Series:
     return "Row " + pd.Series(counted, index=table.index).astype(str)
 
 
+def unit_named(table: pd.DataFrame, id_column: Hashable | None, typed: str) -> Hashable:
+    """The label in the table's index of the one unit with this ID or, with no ID column, this row number."""
+    matches = row_names(table) == f"Row {typed}" if id_column is None else table[id_column].astype(str) == typed
+    if len(found := table.index[matches].tolist()) != 1:
+        kind = "number" if id_column is None else "ID"
+        raise InputError(f"{len(found)} rows have the {kind} “{typed}”. Name exactly one unit.")
+    return found[0]
+
+
 def unit_table(fit: Fit, answers: pd.DataFrame, names: pd.Series, voice: Voice) -> pd.DataFrame:
     """`answers` holds rows of `units()` beside `verdicts()`, and `names` their names."""
     study, words = fit.study, np.array([capital(voice.moved(-1)), "Cannot tell", capital(voice.moved(1))])
@@ -51,7 +61,7 @@ def unit_table(fit: Fit, answers: pd.DataFrame, names: pd.Series, voice: Voice) 
     shown |= {"Outcome": study.table[study.roles.outcome].loc[answers.index]}
     shown |= {header: voice.factor * answers[name] for name, header in EFFECTS.items()}
     shown |= {"P(effect > 0)": answers.p_positive}
-    if fit.outcome_type != "continuous":
+    if fit.posterior.missing.kind.has_ties:
         shown |= {"P(effect < 0)": answers.p_negative, "P(no effect)": answers.p_zero}
     return pd.DataFrame(shown | {"Verdict": words[answers.direction + 1], SUPPORTED: answers.supported})
 

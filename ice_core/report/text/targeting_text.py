@@ -96,12 +96,6 @@ def rule_verdict(found: Targeting, voice: Voice) -> str:
     )
 
 
-def what_is_given(voice: Voice, *, dose: bool, instrument: bool) -> str | None:
-    if instrument:
-        return f"This is about who gets the instrument, {voice.treatment}, whether or not they then take part."
-    return "Treating a unit here means raising its dose by one, and the cost is that of one unit." if dose else None
-
-
 def list_summary(ranked: pd.DataFrame, found: Targeting) -> str:
     within = ranked[ranked.within_limit]
     parts = [f"The limit reaches {len(within):,} of these {counted(len(ranked), 'unit')}."]

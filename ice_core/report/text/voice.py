@@ -4,11 +4,10 @@ import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
-from ice_core.data.arms import read_treatment
-from ice_core.data.columns import NO, YES, column_name, spelling
+from ice_core.data.columns import column_name
 from ice_core.effects.estimates import Estimate, Range
 from ice_core.fit import Fit
-from ice_core.sampler.outcome_kinds import Binary
+from ice_core.result import Result
 
 Names = Mapping[Hashable, str]  # The analyst's own words for columns.
 PUBLISHED = (
@@ -56,21 +55,20 @@ class Voice:
 
     @classmethod
     def of(cls, fit: Fit, higher_is_better: bool | None = None, names: Names | None = None) -> "Voice":
-        study, kind = fit.study, fit.posterior.missing.kind
-        outcome, factor, suffix = named(fit, study.roles.outcome, names), 1.0, ""
-        if isinstance(kind, Binary):
-            level = "" if (kind.lowest, kind.highest) == (0, 1) else f" = {kind.highest:g}"
-            outcome, factor = f"the chance of {outcome}{level}", 100 / (kind.highest - kind.lowest)
-            suffix = " percentage points"
-        received = study.arms if fit.first_stage is None else read_treatment(study.table, study.roles)[1]
-        subjects = []
-        for arms in (study.arms, received):
-            name = named(fit, arms.column, names)
-            plain = spelling(arms.treated) in YES and spelling(arms.control) in NO
-            versus = name if plain else f"{name} = {arms.treated} (against {arms.control})"
-            subjects.append(f"each further unit of {name}" if arms.amount else versus)
-        noun = "treated unit-period" if study.roles.is_panel else "unit"
-        return cls(subjects[0], subjects[1], outcome, noun, factor, suffix, higher_is_better)
+        study, design = fit.study, fit.design
+        outcome, factor, suffix = fit.posterior.missing.kind.spoken(named(fit, study.roles.outcome, names))
+        compared, received = (
+            arms.subject(named(fit, arms.column, names)) for arms in (study.arms, design.received_arms(study))
+        )
+        return cls(compared, received, outcome, design.wording.noun, factor, suffix, higher_is_better)
+
+    @classmethod
+    def of_result(cls, result: Result) -> "Voice":
+        return cls.of(result.fit, result.question.higher_is_better, dict(result.question.names))
+
+    def fill(self, wording: str) -> str:
+        """One of a design's sentences, about this study."""
+        return wording.format(treatment=self.treatment)
 
     @property
     def axis(self) -> str:

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 
 from ice_core.base.errors import InputError
-from ice_core.report.text.methods import release
+from ice_core.base.release import release
 from ice_core.simulation.lab.running import RESUME
 
 CONNECTING_SECONDS = 10.0

@@ -1,5 +1,7 @@
 """The lab's comparison charts."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -9,11 +11,13 @@ from ice_core.report.figures.effect_figures import MOST_POINTS, evenly
 from ice_core.report.figures.theme import ARMS, CONTROL, EXPECTED, INK, MUTED, TREATED, figure, text, zero_line
 from ice_core.report.text.voice import Voice
 from ice_core.simulation.lab import words
-from ice_core.simulation.lab.grid import LEVELS
+from ice_core.simulation.lab.grid import DEFAULT, LEVELS
 
-_COLOURS = (CONTROL, TREATED, "#E69F00", "#CC79A7", "#56B4E9", MUTED, EXPECTED)
-_SYMBOLS = ("circle", "diamond", "square", "triangle-up", "triangle-down", "x", "star")
-STYLES = dict(zip(LEVELS["method"], zip(_COLOURS, _SYMBOLS, strict=True), strict=True))
+_COLOURS = (CONTROL, TREATED, "#E69F00", "#CC79A7", "#56B4E9", MUTED)
+_SYMBOLS = ("circle", "diamond", "square", "triangle-up", "triangle-down", "x", "cross")
+STYLES = dict(zip(LEVELS["method"], zip(cycle(_COLOURS), cycle(_SYMBOLS)), strict=False)) | {
+    DEFAULT: (EXPECTED, "star")
+}
 AIMS = {"bias": 0.0, "calibration": 0.95}
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 from ice_core.base.errors import InputError
 from ice_core.base.files import replacing, unwritable
-from ice_core.report.text.methods import release
+from ice_core.base.release import release
 from ice_core.simulation.lab.grid import NO_POOL, POOLED, Plan, Run, Spec, require_level
 from ice_core.simulation.lab.scoring import COLUMNS, KEY, SCORES, Row, key_of
 

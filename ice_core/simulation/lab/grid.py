@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ice_core.base.errors import InputError
-from ice_core.matching.matcher import PROCEDURES, WITH_POOL_SIZE
+from ice_core.matching.matcher import PROCEDURES, taking
 from ice_core.settings import Matching, Method
 from ice_core.simulation.slides import ASSIGNMENTS, EFFECTS, OUTCOMES, slides
 from ice_core.simulation.truth import Simulated
 
 DEFAULT = "default"  # The product as it ships. Every other method is the paper's sampler.
-POOLED = (*WITH_POOL_SIZE, "subclassification")
+POOLED = (*taking("pool"), *taking("subclasses"))
 NO_POOL = ""
 LEAST_ROWS, MOST_ROWS = 6, 100_000
 MOST_RUNS = 2_000_000  # All results are held in memory for the summary.
@@ -138,7 +138,7 @@ def _matching(spec: Spec) -> Matching:
     share = spec.pool.endswith("%")
     low, *high = map(int, spec.pool.removesuffix("%").split("-"))
     count = (low, high[0]) if high else low
-    if spec.method in WITH_POOL_SIZE:
+    if spec.method in taking("pool"):
         return Matching(spec.method, pool=spec.pool if share else count)
     return Matching(spec.method, subclasses=100 // low if share else count)
 

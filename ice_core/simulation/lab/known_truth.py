@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ice_core.data.columns import is_number
+from ice_core.designs.design import ATE
 from ice_core.fit import Fit
 from ice_core.simulation.truth import Simulated
 
@@ -21,7 +22,7 @@ def with_truth(study: Simulated) -> pd.DataFrame:
 def true_effects(fit: Fit) -> pd.Series | None:
     """None unless the columns are the truth of this very analysis, which another outcome or design would undo."""
     study, roles = fit.study, fit.study.roles
-    plain = roles.weights is None and roles.instrument is None and not roles.dose and not roles.is_panel
+    plain = roles.weights is None and fit.design.estimands[0] == ATE
     if not plain or not all(name in study.table and is_number(study.table[name]) for name in (UNTREATED, TREATED)):
         return None
     untreated, treated = (study.values(name).to_numpy(float, na_value=np.nan) for name in (UNTREATED, TREATED))

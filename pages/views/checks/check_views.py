@@ -1,7 +1,6 @@
 """The picture and the details behind each verdict on the Checks page."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
@@ -10,28 +9,26 @@ from ice_core.checks.overlap import who_remains
 from ice_core.effects.estimates import CANNOT_JUDGE
 from ice_core.report.figures import check_figures
 from ice_core.report.text import tables
-from ice_core.report.text.voice import Voice, number
+from ice_core.report.text.voice import Voice, capital, number
+from pages.state.values import KeptResult
 from pages.state.visitors import read_only, workspace
-from pages.state.workspace import Result
-from pages.views.effects.unit_views import names_of
 from pages.widgets import display
-from pages.widgets.waiting import start_run
+from pages.widgets.results import names_of
+from pages.widgets.runs import start_run
 
 MOST_ROWS = 200
 BALANCE = {
-    "control": "Controls",
-    "treated": "Treated",
     "before": "Gap, raw",
     "matched": "Gap, matched",
     "weighted": "Gap, weighted",
 }
 
 
-def _named(result: Result, rows: pd.DataFrame) -> pd.DataFrame:
+def _named(result: KeptResult, rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([names_of(result).loc[rows.index].rename("Unit"), rows], axis=1)
 
 
-def overlap(result: Result, voice: Voice) -> None:
+def overlap(result: KeptResult, voice: Voice) -> None:
     fit, space, check = result.fit, workspace(), result.fit.checks.overlap
     if check.chance is not None:
         display.chart(check_figures.propensities(check.chance, fit.study.w))
@@ -46,18 +43,22 @@ def overlap(result: Result, voice: Voice) -> None:
         display.aside("Units without comparable units, with the extrapolated effect for units like each:")
         expected = voice.factor * lacking[["expected", "expected_low", "expected_high"]]
         display.table(_named(result, expected.rename(columns=tables.EFFECTS)), height=220)
-        if not read_only() and st.button(
-            "Restrict to units with comparable units", disabled=result.request != space.request
-        ):
-            space.choices["supported only"] = True
-            start_run(replace(result.request, method=replace(result.request.method, supported_only=True)))
+        runnable = space.draft is not None and result.is_fit_of(space.draft)
+        if not read_only() and st.button("Restrict to units with comparable units", disabled=not runnable) and runnable:
+            space.edit(lambda analysis: analysis.with_method(supported_only=True))
+            start_run()
 
 
-def balance(result: Result, voice: Voice) -> None:
-    check, dose = result.fit.checks.balance, {"control": "Lower doses", "treated": "Higher doses"}
+def _sides(result: KeptResult) -> tuple[str, str]:
+    lower, upper = (capital(side.removeprefix("the ")) for side in result.fit.design.wording.sides)
+    return lower, upper
+
+
+def balance(result: KeptResult, voice: Voice) -> None:
+    check = result.fit.checks.balance
     if len(check.table):
         display.chart(check_figures.love_plot(check))
-        headers = BALANCE | (dose if result.fit.study.arms.amount else {})
+        headers = BALANCE | dict(zip(("control", "treated"), _sides(result), strict=True))
         rows = check.table.assign(control=check.table.control.map(number), treated=check.table.treated.map(number))
         display.table(rows.rename(columns=headers).rename_axis("Covariate").reset_index())
         display.aside(
@@ -66,7 +67,7 @@ def balance(result: Result, voice: Voice) -> None:
         display.table(_named(result, check.distance.head(MOST_ROWS).to_frame("Distance (covariate SDs)")), height=220)
 
 
-def donor_reuse(result: Result, voice: Voice) -> None:
+def donor_reuse(result: KeptResult, voice: Voice) -> None:
     check = result.fit.checks.donor_reuse
     display.chart(check_figures.donor_use(check))
     top = check.units.loc[check.units.influence.abs().nlargest(MOST_ROWS).index]
@@ -77,17 +78,16 @@ def donor_reuse(result: Result, voice: Voice) -> None:
     )
 
 
-def calibration(result: Result, voice: Voice) -> None:
+def calibration(result: KeptResult, voice: Voice) -> None:
     if (check := result.fit.checks.calibration).finding != CANNOT_JUDGE:
         display.chart(check_figures.calibration(check))
 
 
-def attrition(result: Result, voice: Voice) -> None:
-    names = ("Lower doses", "Higher doses") if result.fit.study.arms.amount else ("Control", "Treated")
-    display.chart(check_figures.attrition(result.fit.checks.attrition, names))
+def attrition(result: KeptResult, voice: Voice) -> None:
+    display.chart(check_figures.attrition(result.fit.checks.attrition, _sides(result)))
 
 
-def confounding(result: Result, voice: Voice) -> None:
+def confounding(result: KeptResult, voice: Voice) -> None:
     if (check := result.fit.checks.confounding) is not None:
         display.chart(check_figures.confounding(check, voice))
         rows = (check.benchmarks * [100, 100, voice.factor]).reset_index()
@@ -96,7 +96,7 @@ def confounding(result: Result, voice: Voice) -> None:
         )
 
 
-def monte_carlo(result: Result, voice: Voice) -> None:
+def monte_carlo(result: KeptResult, voice: Voice) -> None:
     check, cells = result.fit.checks.monte_carlo, st.columns(2)
     for place, (name, draws) in enumerate(check.traces.items()):
         with cells[place % 2]:
@@ -104,7 +104,7 @@ def monte_carlo(result: Result, voice: Voice) -> None:
     display.table(check.table.reset_index().set_axis(["Quantity", "Draws", "Effective draws", "R-hat"], axis=1))
 
 
-VIEWS: dict[str, Callable[[Result, Voice], None]] = {
+VIEWS: dict[str, Callable[[KeptResult, Voice], None]] = {
     "Overlap": overlap,
     "Balance": balance,
     "Donor reuse": donor_reuse,

@@ -13,11 +13,11 @@ from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.report.figures import check_figures, effect_figures
 from ice_core.report.text import assessments, sentences
 from ice_core.report.text.voice import Voice, capital, number, percent
+from pages.state.values import KeptResult
 from pages.state.visitors import workspace
-from pages.state.workspace import Result
-from pages.views.effects.unit_views import KINDS
 from pages.widgets import display
 from pages.widgets.controls import labelled, one
+from pages.widgets.results import KINDS
 from pages.widgets.waiting import worked_out
 
 Value = TypeVar("Value")
@@ -28,18 +28,18 @@ def badge(finding: Finding) -> str:
     return f":{COLOURS[finding]}-badge[{capital(finding)}]"
 
 
-def _on_request(result: Result, label: str, title: str, task: Callable[[Work], Value]) -> Value | None:
+def _on_request(result: KeptResult, label: str, title: str, task: Callable[[Work], Value]) -> Value | None:
     if label not in result.own and not st.button(label, on_click=result.own.get_or, args=(label, bool)):
         return None
     return worked_out(result, label, title, task)
 
 
-def _conclude(verdict: assessments.Assessment) -> None:
-    advice = "" if verdict.finding == FINE else verdict.advice
-    st.markdown(f"{badge(verdict.finding)} {display.literal(f'{verdict.found} {advice}')}")
+def _conclude(assessment: assessments.Assessment) -> None:
+    advice = "" if assessment.finding == FINE else assessment.advice
+    st.markdown(f"{badge(assessment.finding)} {display.literal(f'{assessment.found} {advice}')}")
 
 
-def shuffled(result: Result, voice: Voice) -> None:
+def shuffled(result: KeptResult, voice: Voice) -> None:
     display.text(assessments.SHUFFLED)
     found = _on_request(
         result,
@@ -52,7 +52,7 @@ def shuffled(result: Result, voice: Voice) -> None:
         display.chart(effect_figures.forest(found.estimates, voice, what="each shuffle's average"))
 
 
-def placebo_outcome(result: Result, voice: Voice) -> None:
+def placebo_outcome(result: KeptResult, voice: Voice) -> None:
     fit, table, roles = result.fit, result.fit.study.table, result.fit.study.roles
     taken = (roles.treatment, roles.outcome, roles.instrument, roles.time, roles.clustered_by, result.id_column)
     offered = [name for name in table if name not in taken and is_number(table[name])]
@@ -77,10 +77,17 @@ def placebo_outcome(result: Result, voice: Voice) -> None:
         display.chart(found[1])
 
 
-def other_methods(result: Result, voice: Voice) -> None:
+def _subject(result: KeptResult) -> tuple[object, ...]:
+    return result.data, result.analysis.steps, result.analysis.roles.treatment, result.analysis.roles.outcome
+
+
+def other_methods(result: KeptResult, voice: Voice) -> None:
     display.text(assessments.ROBUSTNESS)
     found = _on_request(
-        result, "Try the other methods", "Trying other methods", lambda work: refits.robustness(result.fit, work)
+        result,
+        "Try the other methods",
+        "Trying other methods",
+        lambda work: refits.robustness(result.fit_for_any_rho, work),
     )
     if found is not None:
         _conclude(assessments.robustness(found, voice))
@@ -88,15 +95,14 @@ def other_methods(result: Result, voice: Voice) -> None:
         if found.sampled:
             display.aside(f"For speed, every method here ran on the same random {found.sampled:,} rows.")
     runs = dict(found.units) if found else {}
-    same = (result.request.data, result.request.roles.treatment, result.request.roles.outcome)
     for place, other in enumerate(workspace().results, 1):
-        if (other.request.data, other.request.roles.treatment, other.request.roles.outcome) == same:
+        if _subject(other) == _subject(result):
             name = (
                 refits.THIS
-                if other is result
+                if other.fit.averages is result.fit.averages
                 else f"Run {place}. {sentences.matching(other.fit)} Adjustment: {other.fit.method.adjustment}."
             )
-            runs[name] = other.memo.get_or("comparable", lambda fit=other.fit: refits.comparable_units(fit))  # type: ignore[misc]
+            runs[name] = other.memo.get_or("comparable", lambda fit=other.fit_for_any_rho: refits.comparable_units(fit))  # type: ignore[misc]
     if len(runs) > 1:
         _agreement(runs, voice)
 
@@ -119,7 +125,7 @@ def _agreement(runs: dict, voice: Voice) -> None:
     display.chart(check_figures.agreement(both, first, second, voice))
 
 
-VIEWS: dict[str, Callable[[Result, Voice], None]] = {
+VIEWS: dict[str, Callable[[KeptResult, Voice], None]] = {
     "Other methods": other_methods,
     "Shuffled treatment": shuffled,
     "Placebo outcome": placebo_outcome,

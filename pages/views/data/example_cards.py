@@ -1,17 +1,16 @@
 """The bundled examples, each read and analysed once for all visitors."""
 
-from functools import cache
-
 import streamlit as st
 
-from ice_core.examples import EXAMPLES, Analysis, Example
-from ice_core.report.context import Context, Origin
+from ice_core.examples import EXAMPLES
 from ice_core.report.documents.findings import find
-from ice_core.settings import Method
-from pages.state.workspace import Data, Request
-from pages.views.data.loading import BETTER, open_and_run
+from ice_core.result import Result
+from pages.state.loading import example_dataset, take_preset
+from pages.state.values import Draft
+from pages.state.visitors import workspace
 from pages.widgets.display import aside, literal
-from pages.widgets.waiting import SERVER, run_job
+from pages.widgets.runs import run_job, start_run
+from pages.widgets.waiting import SERVER
 
 
 def cards() -> None:
@@ -20,27 +19,16 @@ def cards() -> None:
             with cell:
                 st.markdown(f"**{literal(example.title)}**")
                 aside(example.about)
-                for analysis in example.analyses:
-                    if st.button(analysis.question, width="stretch"):
-                        _open_example(example, analysis)
-
-
-@cache
-def _example_data(key: str) -> Data:
-    example = next(example for example in EXAMPLES if example.key == key)
-    table = example.table()
-    return Data(example.title, table, table, example.about, source=key, came_from=Origin(example=key))
-
-
-def _open_example(example: Example, analysis: Analysis) -> None:
-    choices = {"better": BETTER[analysis.higher_is_better], "id": example.id_column, "versions": analysis.versions}
-    open_and_run(_example_data(example.key), analysis.roles, Method(), choices)
+                for preset in example.presets:
+                    if st.button(preset.question, width="stretch"):
+                        take_preset(workspace(), example_dataset(example.key), example.analysis(preset))
+                        start_run()
 
 
 def prepare() -> None:
     """Run them all, with their checks."""
     for example in EXAMPLES:
-        data = _example_data(example.key)
-        for analysis in example.analyses:
-            fit, _ = run_job(data, Request(data.key, analysis.roles, Method()), SERVER).future.result()
-            find(fit, Context())
+        for preset in example.presets:
+            draft = Draft.from_preset(example_dataset(example.key), example.analysis(preset))
+            fit, _ = run_job(draft, SERVER).future.result()
+            find(Result(draft.analysis, fit))

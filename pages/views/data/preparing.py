@@ -1,6 +1,6 @@
 """The Data page's preparation steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -20,10 +20,10 @@ from ice_core.data.preparation import (
     Step,
     Winsorise,
 )
-from pages.state.visitors import workspace
-from pages.state.workspace import Data
+from pages.state.values import Draft
+from pages.state.visitors import require_same_table, workspace
 from pages.widgets.controls import labelled
-from pages.widgets.display import explain, literal, text
+from pages.widgets.display import literal, text
 
 MOST_LEVELS = 1000
 
@@ -82,36 +82,31 @@ FORMS: dict[str, Callable[[pd.DataFrame, str], Step | None]] = {
 }
 
 
-def set_steps(data: Data, steps: tuple[Step, ...]) -> None:
-    prepared = data.with_steps(steps)
-    if prepared.table.empty:
-        raise InputError("That would leave no rows. Loosen the filter.")
-    workspace().data = prepared
-
-
-def _attempt(data: Data, steps: tuple[Step, ...]) -> None:
+def _attempt(shown: Hashable, steps: tuple[Step, ...]) -> None:
     try:
-        set_steps(data, steps)
+        require_same_table(shown)
+        workspace().set_steps(steps)
     except InputError as error:
         st.session_state["refused step"] = error, steps
 
 
-def steps_form(data: Data) -> None:
-    for place, (step, left) in enumerate(zip(data.steps, data.rows_left, strict=True)):
+def steps_form(draft: Draft) -> None:
+    applied, shown = draft.analysis.steps, draft.table_key
+    for place, (step, left) in enumerate(zip(applied, draft.rows_left, strict=True)):
         with st.container(horizontal=True, vertical_alignment="center"):
-            text(f"{place + 1}. {step.describe()} ({left:,} of {len(data.raw):,} rows left)")
-            without = data.steps[:place] + data.steps[place + 1 :]
-            st.button("Remove", key=f"remove {place}", on_click=_attempt, args=(data, without))
+            text(f"{place + 1}. {step.describe()} ({left:,} of {len(draft.dataset.raw):,} rows left)")
+            without = applied[:place] + applied[place + 1 :]
+            st.button("Remove", key=f"remove {place}", on_click=_attempt, args=(shown, without))
     first, second, third = st.columns(3)
     kind = first.selectbox("Step", list(FORMS))
-    name = second.selectbox("Column", list(data.table.columns), None, labelled(data.table))
+    name = second.selectbox("Column", list(draft.table.columns), None, labelled(draft.table))
     with third:
-        new = None if name is None else FORMS[kind](data.table, name)
-    st.button("Add step", disabled=new is None, on_click=_attempt, args=(data, (*data.steps, new)))
+        new = None if name is None else FORMS[kind](draft.table, name)
+    st.button("Add step", disabled=new is None, on_click=_attempt, args=(shown, (*applied, new)))
     error, steps = st.session_state.pop("refused step", (None, ()))
     if error is not None:
-        st.error(literal(explain(error)))
+        st.error(literal(error.plain))
     if isinstance(error, Question):
         for label, value in error.choices.items():
             settled = replace(steps[-1], **{error.keyword: value})
-            st.button(literal(label), on_click=_attempt, args=(data, (*steps[:-1], settled)))
+            st.button(literal(label), on_click=_attempt, args=(shown, (*steps[:-1], settled)))

@@ -2,128 +2,170 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import streamlit as st
 
-from ice_core.data.arms import MOST_ARMS
-from ice_core.data.columns import NO, categories, is_number, level_name, looks_like_id, spelling, yes_level
+from ice_core.analysis import Analysis
+from ice_core.base.errors import InputError, Question
+from ice_core.data.arms import MOST_ARMS, level_positions
+from ice_core.data.columns import NO, categories, is_number, level_name, spelling, yes_level
 from ice_core.data.preparation import MarkMissing
-from ice_core.data.suspicions import missing_codes, possible_clusters
-from ice_core.settings import Roles
+from ice_core.data.suspicions import assigned_singly, missing_codes, possible_clusters, real_values
+from ice_core.designs import column_roles, design_for
+from pages.state.values import Draft
 from pages.state.visitors import workspace
-from pages.state.workspace import Data
-from pages.views.data.preparing import set_steps
-from pages.widgets.controls import kept, labelled, one, several
-from pages.widgets.display import literal
-
-DESIGN = {
-    "cluster": ("Was treatment given to whole groups?", "The column that names them, such as the school or village."),
-    "strata": ("Was it randomised within blocks?", "The column that names the strata or matched pairs."),
-    "weights": ("Are there sampling weights?", "How many units of the population each row stands for."),
-    "instrument": (
-        "Did something push units towards treatment?",
-        "An instrument, such as a random offer, with two values.",
-    ),
-    "unit": ("Are units followed over time?", "The column that names the unit in each row of a panel."),
-}
+from pages.views.design.editing import as_shown, editing, question, role
+from pages.widgets.controls import bound, guarded, labelled, pick, pick_several
+from pages.widgets.display import aside, literal
+from pages.widgets.results import DIRECTIONS, direction_name
 
 
-def choices_for(roles: Roles) -> dict[str, Any]:
-    """The answers that make this form give these roles."""
-    named = {name: getattr(roles, name) for name in ("treatment", "outcome", "time", *DESIGN)}
-    return named | {"covariates": list(roles.covariates), f"dose {roles.treatment}": roles.dose}
-
-
-def roles_form(data: Data) -> Roles | None:
-    """None until the treatment, its arms and the outcome are chosen."""
-    table, names, shown = data.table, list(data.table.columns), labelled(data.table)
+def roles_form(draft: Draft) -> None:
+    table, roles, asked = draft.table, draft.analysis.roles, draft.analysis.question
+    names, shown = list(table.columns), labelled(table)
     left, right = st.columns(2)
     with left:
-        treatment = one("Treatment", "treatment", names, format_func=shown, help="The column that says who got what.")
-        arms = None if treatment is None else _arms(data, treatment)
+        hint = "The column that says who got what."
+        pick("Treatment", "treatment", names, roles.treatment, editing(_with_treatment), format_func=shown, help=hint)
+        if roles.treatment is not None:
+            _arms(draft)
     with right:
-        outcome = one("Outcome", "outcome", [name for name in names if name != treatment], format_func=shown)
-        one(
+        offered = [name for name in names if name != roles.treatment]
+        pick("Outcome", "outcome", offered, roles.outcome, role("outcome"), format_func=shown)
+        pick(
             "Which is better?",
             "better",
-            ["Higher", "Lower", "Neither"],
-            "Neither",
+            list(DIRECTIONS),
+            direction_name(asked.higher_is_better),
+            lambda name: question("higher_is_better", about_outcome=True)(DIRECTIONS[name]),
             st.radio,
+            optional=False,
             horizontal=True,
             help="Decides whether a unit is called helped or harmed.",
         )
-    ids = data.memo.get_or("ids", lambda: [name for name in names if looks_like_id(table[name])])
-    others = [name for name in names if name not in (treatment, outcome)]
-    id_column = workspace().choices.setdefault("id", next(iter(ids), None))
-    covariates = several(
+    others, ids = [name for name in offered if name != roles.outcome], draft.dataset.id_columns
+    pick_several(
         "Covariates: what was known before treatment",
         "covariates",
-        [name for name in others if name != id_column and (name not in ids or is_number(table[name]))],
+        [
+            name
+            for name in others
+            if name not in (asked.id_column, roles.assigned) and (name not in ids or is_number(table[name]))
+        ],
+        roles.covariates,
+        role("covariates"),
         format_func=shown,
-        help=(
-            "Include whatever affects both treatment and outcome. Leave out anything that treatment could have changed."
-        ),
+        help="Include whatever affects both treatment and outcome. "
+        "Leave out anything that treatment could have changed.",
     )
-    design = _design(data, others)
-    if outcome is None or arms is None:
-        return None
-    return Roles(treatment, outcome, tuple(covariates), **arms, **design)
+    _how_it_was_run(draft, others)
 
 
-def _arms(data: Data, treatment: Hashable) -> dict[str, Any] | None:
-    table = data.table
-    levels = data.memo.get_or(("levels", treatment), lambda: categories(table[treatment])[1][: MOST_ARMS + 1])
+def _levels(draft: Draft, name: Hashable) -> list[Hashable]:
+    return draft.memo.get_or(("levels", name), lambda: categories(draft.table[name])[1][: MOST_ARMS + 1])
 
-    def shown(level: Hashable) -> str:
-        return level_name(table, treatment, level)
 
-    if (
-        len(levels) > 2
-        and is_number(table[treatment])
-        and kept(st.checkbox, "It is an amount: estimate the effect of one unit more", f"dose {treatment}", False)
-    ):
-        return {"dose": True}
-    if not 2 <= len(levels) <= MOST_ARMS:
-        return {}  # The run refuses it, with the remedy.
+def _with_treatment(analysis: Analysis, name: Hashable | None) -> Analysis:
+    """Among several arms, one that is plainly the control starts as such."""
+    draft = workspace().draft
+    levels = [] if name is None or draft is None else _levels(draft, name)
+    plain = [level for level in levels if spelling(level) in NO] if 2 < len(levels) <= MOST_ARMS else []
+    return analysis.with_roles(treatment=name, control=tuple(plain[:1]))
+
+
+def _arms(draft: Draft) -> None:
+    roles = draft.analysis.roles
+    levels, shown = _levels(draft, roles.treatment), partial(level_name, draft.table, roles.treatment)
+    if roles.dose or (len(levels) > 2 and is_number(draft.table[roles.treatment])):
+        on_edit = editing(lambda analysis, on: analysis.with_roles(dose=on, treated=(), control=()))
+        if bound(st.checkbox, "It is an amount: estimate the effect of one unit more", "dose", roles.dose, on_edit):
+            return
+    if not 2 <= len(levels) <= MOST_ARMS:  # The run refuses it with the remedy, unless the arms were named in Python.
+        if roles.treated and roles.control:
+            aside(f"Treated: {', '.join(map(shown, roles.treated))}. Controls: {', '.join(map(shown, roles.control))}.")
+        return
+    ones, zeros = (
+        [levels[k] for k in level_positions(roles.treatment, levels, arm)] for arm in (roles.treated, roles.control)
+    )
     if len(levels) == 2:
         plain = yes_level(levels)
-        treated = one("Which level is treated?", f"treated {treatment}", levels, plain, format_func=shown)
-        return None if treated is None else {} if treated == plain else {"treated": (treated,)}
-    ones = several("Which levels are treated?", f"treated levels {treatment}", levels, format_func=shown)
-    zeros = several(
-        "Which are the controls?",
-        f"control levels {treatment}",
-        [level for level in levels if level not in ones],
-        [level for level in levels if spelling(level) in NO][:1],
-        format_func=shown,
+        treated = ones[0] if ones else levels[1 - levels.index(zeros[0])] if zeros else plain
+        on_edit = editing(
+            lambda analysis, level: analysis.with_roles(treated=() if level in (None, plain) else (level,), control=())
+        )
+        pick("Which level is treated?", "treated", levels, treated, on_edit, optional=plain is None, format_func=shown)
+        return
+    on_edit = editing(
+        lambda analysis, new: analysis.with_roles(treated=new, control=tuple(one for one in zeros if one not in new))
     )
-    return {"treated": tuple(ones), "control": tuple(zeros)} if ones and zeros else None
+    pick_several("Which levels are treated?", "treated levels", levels, ones, on_edit, format_func=shown)
+    rest = [level for level in levels if level not in ones]
+    pick_several("Which are the controls?", "control levels", rest, zeros, role("control"), format_func=shown)
 
 
-def _design(data: Data, names: list[Hashable]) -> dict[str, Any]:
-    shown, found = labelled(data.table), {}
-    in_use = any(workspace().choices.get(role) is not None for role in DESIGN)
+def _how_it_was_run(draft: Draft, names: list[Hashable]) -> None:
+    roles, shown = draft.analysis.roles, labelled(draft.table)
+    asked = [one for one in column_roles() if one.follows is None or getattr(roles, one.follows) is not None]
+    in_use = any(getattr(roles, one.name) is not None for one in asked)
     with st.expander("How the study was run: clusters, strata, weights, instrument, panel, IDs", expanded=in_use):
-        cells = [cell for _ in range(4) for cell in st.columns(2)]
-        for (role, (question, hint)), cell in zip(DESIGN.items(), cells, strict=False):
+        cells = [cell for _ in range(len(asked) // 2 + 1) for cell in st.columns(2)]
+        for one, cell in zip(asked, cells, strict=False):
             with cell:
-                found[role] = one(question, role, names, format_func=shown, placeholder="No", help=hint)
-        with cells[5]:
-            if found["unit"] is not None:
-                found["time"] = one("Which column is time?", "time", names, format_func=shown)
-        with cells[6]:
-            one("Which column labels the units?", "id", names, format_func=shown, placeholder="Row numbers")
-    return found
+                hints = {
+                    "format_func": shown,
+                    "placeholder": "Choose one" if one.follows else "No",
+                    "help": one.meaning,
+                }
+                pick(
+                    one.question,
+                    one.name,
+                    names,
+                    getattr(roles, one.name),
+                    role(one.name),
+                    None,
+                    optional=True,
+                    **hints,
+                )
+        with cells[len(asked)]:
+            chosen, on_edit = draft.analysis.question.id_column, question("id_column")
+            pick(
+                "Which column labels the units?",
+                "id",
+                names,
+                chosen,
+                on_edit,
+                format_func=shown,
+                placeholder="Row numbers",
+            )
 
 
-def settled(data: Data, roles: Roles) -> bool:
+def is_complete(draft: Draft) -> bool:
+    """Whether the treatment, its arms and the outcome are chosen."""
+    roles = draft.analysis.roles
+
+    def arms_are_plain() -> bool:
+        try:
+            design_for(roles).received(draft.table, roles)
+        except InputError as error:
+            return not isinstance(error, Question)  # Any other refusal is the run's to give, with its remedy.
+        return True
+
+    key = "arms", replace(roles, outcome=None, covariates=(), exact=())
+    return None not in (roles.treatment, roles.outcome) and draft.memo.get_or(key, arms_are_plain)
+
+
+def settled(draft: Draft) -> bool:
     """Put each suspicion to the user. True once all have an answer."""
-    choices, plain = workspace().choices, replace(roles, covariates=(), exact=())
-    clusters = data.memo.get_or(("clusters", plain), lambda: possible_clusters(data.table, plain))
-    open_questions = False
-    if clusters and not choices.get(key := f"no cluster {roles.treatment} {roles.instrument}"):
-        open_questions = True
+    table, roles, confirmed = draft.table, draft.analysis.roles, draft.analysis.confirmed
+    plain = replace(roles, covariates=(), exact=())
+    clusters = draft.memo.get_or(("clusters", plain), lambda: possible_clusters(table, plain))
+    clusters = [] if assigned_singly(roles) in confirmed else clusters
+    used = "codes", roles.treatment, roles.outcome, roles.covariates
+    suspected = draft.memo.get_or(used, lambda: missing_codes(table, roles))
+    suspected = {name: codes for name, codes in suspected.items() if real_values(name, codes) not in confirmed}
+    confirm = editing(lambda analysis, answer: replace(analysis, confirmed=(*analysis.confirmed, answer)))
+    if clusters:
         with st.container(border=True):
             st.markdown(
                 literal(f"Treatment never varies within the groups of “{clusters[0]}”. Was it given to whole groups? ")
@@ -131,21 +173,19 @@ def settled(data: Data, roles: Roles) -> bool:
             )
             with st.container(horizontal=True):
                 for name in clusters[:3]:
-                    st.button(literal(f"Yes, by {name}"), on_click=choices.update, args=({"cluster": name},))
-                st.button("No, unit by unit", on_click=choices.update, args=({key: True},))
-    used = ("codes", roles.treatment, roles.outcome, roles.covariates)
-    for name, codes in data.memo.get_or(used, lambda: missing_codes(data.table, roles)).items():
-        if not choices.get(key := f"real values {name} {codes}"):
-            open_questions = True
-            with st.container(border=True):
-                st.markdown(
-                    literal(
-                        f"“{name}” holds {' and '.join(map(str, codes))}, far from its other values. "
-                        "Is that a code for missing?"
-                    )
+                    st.button(literal(f"Yes, by {name}"), on_click=guarded, args=(role("cluster"), name))
+                st.button("No, unit by unit", on_click=guarded, args=(confirm, assigned_singly(roles)))
+    for name, codes in suspected.items():
+        with st.container(border=True):
+            held = " and ".join(map(str, codes))
+            st.markdown(literal(f"“{name}” holds {held}, far from its other values. Is that a code for missing?"))
+            with st.container(horizontal=True):
+                blank = (
+                    as_shown(lambda steps: workspace().set_steps(steps)),
+                    (*draft.analysis.steps, MarkMissing(name, codes)),
                 )
-                with st.container(horizontal=True):
-                    steps = (*data.steps, MarkMissing(str(name), codes))
-                    st.button("Yes, make it blank", key=f"blank {name}", on_click=set_steps, args=(data, steps))
-                    st.button("No, it is real", key=f"real {name}", on_click=choices.update, args=({key: True},))
-    return not open_questions
+                st.button("Yes, make it blank", key=f"blank {name}", on_click=guarded, args=blank)
+                st.button(
+                    "No, it is real", key=f"real {name}", on_click=guarded, args=(confirm, real_values(name, codes))
+                )
+    return not clusters and not suspected

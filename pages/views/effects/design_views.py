@@ -6,16 +6,17 @@ import pandas as pd
 import streamlit as st
 
 from ice_core.base.wording import counted
+from ice_core.base.work import Work
 from ice_core.comparison import compare
 from ice_core.data.columns import column_name, is_number
-from ice_core.data.reading import read_table
+from ice_core.report import folder
 from ice_core.report.figures import effect_figures
 from ice_core.report.text import comparisons, sentences, tables
 from ice_core.report.text.voice import number
-from pages.views.effects.unit_views import MOST_ROWS_SHOWN, Units
 from pages.widgets import display, downloads
-from pages.widgets.controls import kept, kept_upload, labelled, several
-from pages.widgets.results import own_names
+from pages.widgets.controls import kept, kept_upload, labelled, pick_several
+from pages.widgets.results import MOST_ROWS_SHOWN, answering, in_brief
+from pages.widgets.units import Units
 from pages.widgets.waiting import worked_out
 
 STAGES = {
@@ -109,34 +110,41 @@ def arms_and_outcomes(units: Units) -> None:
         for name in table
         if name not in taken and (is_number(table[name]) or table[name].head(1000).nunique() == 2)
     ]
-    outcomes = tuple(several("Further outcomes", "outcomes", offered, format_func=labelled(table))) if offered else ()
+    if (outcomes := units.result.question.outcomes) or offered:
+        on_edit = answering(units.result, "outcomes")
+        pick_several("Further outcomes", "outcomes", offered, outcomes, on_edit, format_func=labelled(table))
     task = partial(compare, fit, outcomes, known=units.result.memo.get_or("comparisons", dict))
     if (rows := worked_out(units.result, ("compare", outcomes), "Fitting each arm and outcome", task)) is None:
         return
-    units.result.outcomes = outcomes if len(rows) > 1 else None
     display.text(comparisons.finding(rows))
-    shown = comparisons.table(rows, fit, own_names())
+    shown = comparisons.table(rows, fit, dict(units.result.question.names))
     display.table(shown, key=f"compared {hash(tuple(shown.Outcome))}")  # A new key lets its columns widen.
     display.aside(
         f"{comparisons.BASIS} The p-values are Holm's. The regression is ordinary least "
         "squares on the same covariates, for reference."
     )
-    downloads.csv("Download the table (CSV)", "arms_and_outcomes.csv", lambda: rows)
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        downloads.csv("Download the table (CSV)", folder.COMPARISONS, lambda: rows)
+        if len(rows) > 1:
+            in_brief("Put this comparison in the brief", units.result, "compare")
 
 
 def new_units(units: Units) -> None:
-    voice, upload = units.voice, kept_upload("Upload new units, with the same covariates", "new units")
+    voice, upload = (
+        units.voice,
+        kept_upload("Upload new units, with the same covariates", "new units", units.result.data),
+    )
     if upload is None:
         return
 
-    def task(_: object) -> pd.DataFrame:
-        new = read_table(upload.content, name=upload.name)
-        return tables.prediction_table(units.fit.predict(new), new, units.result.id_column, voice)
+    def task(work: Work) -> pd.DataFrame:
+        new = upload.table()
+        return tables.prediction_table(units.fit.predict(new, work=work), new, units.result.id_column, voice)
 
     if (
         rows := worked_out(
             units.result,
-            ("new", upload.serial, units.result.id_column),
+            ("new", upload.digest, units.result.id_column),
             f"Predicting for {upload.name}",
             task,
             own=True,

@@ -1,26 +1,23 @@
 """The Effects page's views of individual effects."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import streamlit as st
 
 from ice_core.data.columns import column_name, is_number
 from ice_core.effects.splits import is_scale
-from ice_core.fit import Fit
 from ice_core.report.figures import effect_figures
-from ice_core.report.text import sentences, tables
-from ice_core.report.text.voice import Voice, number
+from ice_core.report.text import sentences
+from ice_core.report.text.voice import number
 from pages.state.visitors import workspace
-from pages.state.workspace import Result
 from pages.widgets import display, downloads
-from pages.widgets.controls import kept, labelled, one
+from pages.widgets.controls import bound, kept, labelled, one
 from pages.widgets.groups import commonest_levels, forest_of
+from pages.widgets.results import KINDS, MOST_ROWS_SHOWN, answering
+from pages.widgets.units import Units
 from pages.widgets.waiting import worked_out
 
-MOST_ROWS_SHOWN = 1000
-KINDS = {"effect": "Each unit's own effect", "expected": "Expected for units like it"}
+FIRST_RHO = 0.5
 RHO_HELP = (
     "Rho is the correlation between how a unit would do with and without treatment, beyond what its "
     "covariates predict. "
@@ -28,55 +25,20 @@ RHO_HELP = (
 )
 
 
-def names_of(result: Result) -> pd.Series:
-    return result.memo.get_or(("names", result.id_column), lambda: tables.unit_names(result.fit, result.id_column))
-
-
-@dataclass(frozen=True)
-class Units:
-    """A result's units at one rho."""
-
-    result: Result
-    voice: Voice
-    fit: Fit
-    answers: pd.DataFrame
-
-    @property
-    def names(self) -> pd.Series:
-        return names_of(self.result)
-
-    def readable(self, answers: pd.DataFrame) -> pd.DataFrame:
-        return tables.unit_table(self.fit, answers, self.names.loc[answers.index], self.voice)
-
-
-def units_of(result: Result, voice: Voice) -> Units:
-    choices = workspace().choices
-    fixed = choices.get("fix rho") and not result.fit.method.as_published
-    fit = result.fit.with_rho(choices.get("rho", 0.5) if fixed else None)
-    answers = result.memo.get_or(
-        ("answers", fit.rho), lambda: fit.units().join(fit.verdicts().drop(columns="p_positive"))
-    )
-    return Units(result, voice, fit, answers)
-
-
 def _rho_control(units: Units) -> None:
     if units.fit.method.as_published:
         return
+    rho, set_rho = units.result.question.rho, answering(units.result, "rho")
     left, right = st.columns([2, 3], vertical_alignment="center")
     with left:
-        fixed = kept(st.toggle, "Assume how a unit's two outcomes go together", "fix rho", False, help=RHO_HELP)
-    with right:
-        kept(
-            st.slider,
-            "Rho: from unrelated (0) to in step (1)",
-            "rho",
-            0.5,
-            min_value=0.0,
-            max_value=1.0,
-            step=0.05,
-            disabled=not fixed,
+        label = "Assume how a unit's two outcomes go together"
+        bound(
+            st.toggle, label, "fix rho", rho is not None, lambda on: set_rho(FIRST_RHO if on else None), help=RHO_HELP
         )
-    if not fixed:
+    with right:
+        label, shown = "Rho: from unrelated (0) to in step (1)", FIRST_RHO if rho is None else float(rho)
+        bound(st.slider, label, "rho", shown, set_rho, min_value=0.0, max_value=1.0, step=0.05, disabled=rho is None)
+    if rho is None:
         display.aside(
             "With no assumption, ranges and verdicts hold for any rho from 0 to 1, and units' intervals use 0, "
             "the widest."
@@ -104,15 +66,15 @@ def distribution(units: Units) -> None:
 
 
 def unit_by_unit(units: Units) -> None:
-    study, choices, answers = units.fit.study, workspace().choices, units.answers
-    chosen_key = f"unit {id(units.result)}"
+    study, looks, answers = units.fit.study, workspace().looks, units.answers
+    chosen_key = f"unit {id(units.fit.averages)}"
     kind = one(
         "Intervals (95%) for", "interval kind", list(KINDS), "effect", st.radio, format_func=KINDS.get, horizontal=True
     )
 
     def clicked() -> None:
         for point in st.session_state["unit chart"].selection.points[:1]:
-            choices[chosen_key] = answers.index[int(point["customdata"][0])]
+            looks[chosen_key] = answers.index[int(point["customdata"][0])]
 
     chart = effect_figures.sorted_intervals(answers, study.arm[study.table_order], kind, units.voice)
     display.chart(chart, key="unit chart", on_select=clicked, selection_mode="points")
@@ -124,7 +86,7 @@ def unit_by_unit(units: Units) -> None:
 
     def picked() -> None:
         for row, _ in st.session_state[table_key].selection.cells[:1]:
-            choices[chosen_key] = shown.index[row]
+            looks[chosen_key] = shown.index[row]
 
     display.table(units.readable(shown), key=table_key, on_select=picked, selection_mode="single-cell")
     display.aside(f"Showing {len(shown):,} of {len(found):,}. Low and high are the ends of 95% intervals.")
@@ -133,7 +95,7 @@ def unit_by_unit(units: Units) -> None:
         "Download all units (CSV)", f"individual_effects{published}.csv", lambda: units.readable(answers), len(answers)
     )
     with detail:
-        chosen = found.index[0] if len(found) == 1 else choices.get(chosen_key)
+        chosen = found.index[0] if len(found) == 1 else looks.get(chosen_key)
         if chosen in answers.index:
             _one_unit(units, chosen)
         else:
@@ -185,7 +147,7 @@ def by_covariate(units: Units) -> None:
         name = one("Against", "against", names, names[0], format_func=labelled(study.table))
     values = study.table[name].loc[units.answers.index]
     if not is_number(values) or not is_scale(values):
-        forest_of(units.result, voice, (commonest_levels(study.table, name),), compliers=False)
+        forest_of(units.result, voice, (commonest_levels(study.table, name),))
         return
     with right:
         kind = one("Points", "point kind", list(KINDS), "expected", st.radio, format_func=KINDS.get, horizontal=True)

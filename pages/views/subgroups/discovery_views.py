@@ -3,39 +3,27 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ice_core.base.errors import InputError
 from ice_core.decisions.discovery import discover
 from ice_core.decisions.drivers import drivers
-from ice_core.decisions.held_out import sequential_cross_fit
 from ice_core.decisions.heterogeneity import Heterogeneity, heterogeneity
 from ice_core.report.figures import decision_figures
 from ice_core.report.text import heterogeneity_text
 from ice_core.report.text.voice import Voice
-from pages.state.workspace import Result
+from pages.state.values import KeptResult
 from pages.widgets import display
 from pages.widgets.groups import show_groups
 from pages.widgets.waiting import worked_out
 
 
-def why_not_offered(result: Result) -> str | None:
-    try:
-        sequential_cross_fit(result.fit.averages)
-    except InputError as error:
-        return display.explain(error)
-    return None
-
-
-def _verdict(result: Result, voice: Voice) -> Heterogeneity | None:
-    if result.fit.first_stage is not None:
-        display.aside(
-            f"This view is about the effect of the instrument, {voice.treatment}, not of the treatment itself."
-        )
+def _verdict(result: KeptResult, voice: Voice) -> Heterogeneity | None:
+    if note := result.fit.design.wording.unit_effects:
+        display.aside(voice.fill(note))
     return worked_out(
         result, "heterogeneity", "Testing on held-out units", lambda _: heterogeneity(result.fit.averages)
     )
 
 
-def discovered_groups(result: Result, voice: Voice, answer: DeltaGenerator) -> None:
+def discovered_groups(result: KeptResult, voice: Voice, answer: DeltaGenerator) -> None:
     fit, verdict = result.fit, _verdict(result, voice)
     if verdict is None:
         return
@@ -54,7 +42,7 @@ def discovered_groups(result: Result, voice: Voice, answer: DeltaGenerator) -> N
     display.aside(heterogeneity_text.verdict_basis(verdict))
 
 
-def covariates(result: Result, voice: Voice, answer: DeltaGenerator) -> None:
+def covariates(result: KeptResult, voice: Voice, answer: DeltaGenerator) -> None:
     table, verdict = result.fit.study.table, _verdict(result, voice)
     if verdict is None:
         return

@@ -6,11 +6,10 @@ import streamlit as st
 
 from ice_core.checks.spillover import Spillover
 from ice_core.data.columns import is_number
-from ice_core.data.reading import read_table
 from ice_core.report.figures import check_figures
 from ice_core.report.text import sentences, tables
 from ice_core.report.text.voice import Voice
-from pages.state.workspace import Result
+from pages.state.values import KeptResult
 from pages.widgets import display
 from pages.widgets.controls import kept, kept_upload, labelled, one
 from pages.widgets.waiting import worked_out
@@ -18,7 +17,7 @@ from pages.widgets.waiting import worked_out
 WAYS = ["Those in the same group", "Those within a distance", "Those in a table of links"]
 
 
-def spillovers(result: Result, voice: Voice) -> str | None:
+def spillovers(result: KeptResult, voice: Voice) -> str | None:
     """Shows the check, and returns the sentence that opens the page."""
     fit, way = result.fit, one("Who are a unit's neighbours?", "neighbours", WAYS, WAYS[0], st.radio, horizontal=True)
     asked = dict(zip(WAYS, (_by_group, _by_distance, _by_links), strict=True))[way](result)
@@ -29,10 +28,10 @@ def spillovers(result: Result, voice: Voice) -> str | None:
         )
 
     def task(_: object) -> Spillover:
-        links = {"links": read_table(upload.content, name=upload.name)} if (upload := asked.get("links")) else {}
+        links = {"links": upload.table()} if (upload := asked.get("links")) else {}
         return fit.spillover(**asked | links)
 
-    key = tuple(value.serial if name == "links" else value for name, value in asked.items())
+    key = tuple(value.digest if name == "links" else value for name, value in asked.items())
     if (
         found := worked_out(result, ("spillover", way, key), "Looking for spillovers", task, own="links" in asked)
     ) is None:
@@ -57,7 +56,7 @@ def spillovers(result: Result, voice: Voice) -> str | None:
     return sentences.spillover_verdict(found, voice)
 
 
-def _by_group(result: Result) -> dict[str, Any]:
+def _by_group(result: KeptResult) -> dict[str, Any]:
     table, roles = result.fit.study.table, result.fit.study.roles
     offered = [name for name in table if name not in (roles.treatment, roles.outcome, result.id_column)]
     return {
@@ -72,7 +71,7 @@ def _by_group(result: Result) -> dict[str, Any]:
     }
 
 
-def _by_distance(result: Result) -> dict[str, Any]:
+def _by_distance(result: KeptResult) -> dict[str, Any]:
     table = result.fit.study.table
     offered = [name for name in table if is_number(table[name])]
     degrees = kept(st.checkbox, "They are latitude and longitude", "degrees", False)
@@ -87,9 +86,9 @@ def _by_distance(result: Result) -> dict[str, Any]:
     return {"coordinates": None if None in (first, second) else (first, second), "radius": radius, "degrees": degrees}
 
 
-def _by_links(result: Result) -> dict[str, Any]:
+def _by_links(result: KeptResult) -> dict[str, Any]:
     table = result.fit.study.table
-    upload = kept_upload("A table whose first two columns name two linked units", "links")
+    upload = kept_upload("A table whose first two columns name two linked units", "links", result.data)
     id_column = one(
         "The study's column with those IDs",
         "link ids",

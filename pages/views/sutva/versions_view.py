@@ -7,14 +7,14 @@ from ice_core.checks.versions import Criteria, Pair, version_columns
 from ice_core.report.figures import effect_figures
 from ice_core.report.text import sentences
 from ice_core.report.text.voice import Voice, number, percent
-from pages.state.workspace import Result
-from pages.views.effects.unit_views import MOST_ROWS_SHOWN, names_of
+from pages.state.values import KeptResult
 from pages.widgets import display, downloads
 from pages.widgets.controls import labelled, one
+from pages.widgets.results import MOST_ROWS_SHOWN, names_of
 from pages.widgets.waiting import worked_out
 
 
-def versions(result: Result, voice: Voice) -> str | None:
+def versions(result: KeptResult, voice: Voice) -> str | None:
     """Shows the check, and returns the sentence that opens the page."""
     fit, shown = result.fit, labelled(result.fit.study.table)
     offered, likely = result.memo.get_or("version columns", lambda: version_columns(fit.study))
@@ -54,7 +54,7 @@ def versions(result: Result, voice: Voice) -> str | None:
     return sentences.versions_verdict(found, voice)
 
 
-def _unit_by_unit(result: Result, voice: Voice, pair: Pair) -> None:
+def _unit_by_unit(result: KeptResult, voice: Voice, pair: Pair) -> None:
     study, gap = result.fit.study, pair.average
     display.text(
         f"On average, the effect of “{pair.a}” less that of “{pair.b}” is {voice.value(gap)}{voice.suffix} (95% "

@@ -1,0 +1,97 @@
+"""An analysis as one frozen value: where the data come from, how they are prepared and fitted, and what is asked.
+
+It holds no rows, and nothing that a user merely looks at.
+"""
+
+import hashlib
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from ice_core.data.preparation import Step
+from ice_core.data.reading.records import Options
+from ice_core.effects.decisions.stakes import Stakes
+from ice_core.effects.splits import Grouping
+from ice_core.settings import Method, Roles, checked_rho
+
+FINGERPRINT_ROWS, FINGERPRINT_COLUMNS = 1000, 30
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Tells whether a table has the same units in the same rows, whatever columns it has gained."""
+
+    columns: tuple[Hashable, ...]
+    digest: str
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "Fingerprint":
+        sample = table.iloc[:: 1 + len(table) // FINGERPRINT_ROWS, :FINGERPRINT_COLUMNS]
+        text = f"{len(table)} {sample.to_csv(header=False, lineterminator=' ')}"
+        return cls(tuple(sample.columns), hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16])
+
+    def matches(self, table: pd.DataFrame) -> bool:
+        return all(name in table for name in self.columns) and self == Fingerprint.of(table[list(self.columns)])
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str = ""
+    about: str = ""
+    file: str | None = None
+    example: str | None = None
+    reading: Options = field(default_factory=Options)
+    fingerprint: Fingerprint | None = None  # Of the table as read. Priors name units by their place in it.
+
+
+@dataclass(frozen=True)
+class ResearchQuestion:
+    """What is asked of a fit, and in what words. Changing it refits nothing."""
+
+    higher_is_better: bool | None = None
+    id_column: Hashable | None = None
+    rho: float | None = None
+    names: tuple[tuple[Hashable, str], ...] = ()  # Columns, and the analyst's own words for them.
+    subgroups: tuple[Grouping, ...] = ()
+    outcomes: tuple[Hashable, ...] = ()  # Further ones.
+    compare: bool = False  # Whether the brief compares the arms and those outcomes.
+    stakes: Stakes = field(default_factory=Stakes)
+    target: bool = False  # Whether the brief says whom to treat.
+    title: str = ""
+    notes: str = ""
+
+    def __post_init__(self) -> None:
+        checked_rho(self.rho, Method())
+        # The direction is said once, so that the words and the rule for whom to treat cannot disagree.
+        object.__setattr__(self, "stakes", replace(self.stakes, higher_is_better=self.higher_is_better))
+
+
+@dataclass(frozen=True)
+class Analysis:
+    source: Source = field(default_factory=Source)
+    steps: tuple[Step, ...] = ()
+    roles: Roles = field(default_factory=Roles)
+    method: Method = field(default_factory=Method)
+    question: ResearchQuestion = field(default_factory=ResearchQuestion)
+    confirmed: tuple[str, ...] = ()  # The analyst's answers to suspicions about the data.
+
+    def with_roles(self, **changes: Any) -> "Analysis":
+        """Another treatment has arms of its own."""
+        if changes.get("treatment", self.roles.treatment) != self.roles.treatment:
+            changes = {"treated": (), "control": (), "dose": False} | changes
+        return replace(self, roles=replace(self.roles, **changes))
+
+    def with_method(self, **changes: Any) -> "Analysis":
+        return replace(self, method=replace(self.method, **changes))
+
+    def with_question(self, **changes: Any) -> "Analysis":
+        return replace(self, question=replace(self.question, **changes))
+
+    def with_stakes(self, **changes: Any) -> "Analysis":
+        return self.with_question(stakes=replace(self.question.stakes, **changes))
+
+    def fits_like(self, other: "Analysis") -> bool:
+        """Whether, on one source, the two give the same fit."""
+        return (self.steps, self.roles, self.method) == (other.steps, other.roles, other.method)

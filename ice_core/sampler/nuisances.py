@@ -1,0 +1,103 @@
+"""What a design's models hand to the sampler and to the averages."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ice_core.base.arrays import Bools, Floats, Ints
+from ice_core.base.work import Work
+from ice_core.data.study import Study
+from ice_core.matching.matcher import make_space
+from ice_core.matching.pools import Space
+from ice_core.models.bootstrap import Bootstrap
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Each unit's two expected outcomes: without and with treatment, or at one less than its dose and at it."""
+
+    mean: Floats  # (2, n)
+    variance: Floats  # (2, n)
+    effect_variance: Floats  # (n,)
+    extrapolation: Floats  # (n,), from 0 where both arms have units like this one to 1 where one has none
+
+    @property
+    def effect(self) -> Floats:
+        return self.mean[1] - self.mean[0]
+
+
+def pooled(each: Sequence[Predictions]) -> Predictions:
+    """Over imputations of blank covariates: their disagreement adds to the variance."""
+    if len(each) == 1:
+        return each[0]
+    mean = np.array([one.mean for one in each])
+    return Predictions(
+        mean.mean(0),
+        np.mean([one.variance for one in each], axis=0) + mean.var(0, ddof=1),
+        np.mean([one.effect_variance for one in each], axis=0) + (mean[:, 1] - mean[:, 0]).var(0, ddof=1),
+        np.mean([one.extrapolation for one in each], axis=0),
+    )
+
+
+@dataclass(frozen=True)
+class Nuisances(ABC):
+    """The fitted values that averages rest on, and the rule that turns them into one. It holds no model.
+
+    A study file stores the fields by name, under the name of the rule. A released rule must therefore stay as it is:
+    a new way to average is a new class.
+    """
+
+    rule: ClassVar[str]
+    separable: ClassVar[bool] = False  # Whether a large group's average can do without the units outside it.
+    x: Floats  # (n, p), with blanks imputed
+    residual: Floats  # (n,), held out
+    noise_scale: Floats  # (2, n), each unit's relative noise SD in either arm
+
+    @abstractmethod
+    def average(
+        self, study: Study, bootstrap: Bootstrap, group: Bools, rng: np.random.Generator
+    ) -> tuple[float, Floats]:
+        """The group's average effect, and each draw's departure from it."""
+
+    @abstractmethod
+    def residual_weights(self, study: Study, bootstrap: Bootstrap) -> Floats:
+        """Each residual's signed weight in the average over all units."""
+
+    @property
+    def per_unit(self) -> float:
+        """One unit of treatment on the models' scale."""
+        return 1.0
+
+    def take(self, units: Ints) -> Self:
+        """Needed where the rule is `separable`."""
+        raise NotImplementedError
+
+    def space(self, study: Study) -> Space:
+        """What donors are matched on."""
+        return make_space(study)
+
+    def comparable_outcome(self, study: Study) -> Floats:
+        """The outcome in a form in which treated units can be set against each other."""
+        return study.y
+
+
+# Expected outcomes from new units' covariates and from how far, from 0 to 1, each lies outside the study.
+Predictor = Callable[[Floats, Floats, Work], Predictions]
+
+
+@dataclass(frozen=True)
+class FittedModels:
+    """For one imputation of the blank covariates."""
+
+    nuisances: Nuisances
+    predictions: Predictions
+    family_weights: dict[str, float]  # The stacking weight of each family of models in the effect.
+    predictor: Predictor | None = None
+
+
+def target_weights(study: Study, group: Bools) -> Floats:
+    """Each unit's share in a group's average."""
+    return study.weight * group / (study.weight @ group)

@@ -1,0 +1,181 @@
+"""The pages read one analysis, so none can be stale, and nothing is lost or added unasked."""
+
+import io
+
+import pandas as pd
+import pytest
+from clicking import Dashboard, designed, uploaded
+
+from ice_core.effects.splits import Split
+from ice_core.result import open_study
+from ice_core.simulation.village import village_study
+from ice_core.storage.recipe import read_recipe
+
+
+def as_csv(table):
+    return table.to_csv(index=False).encode()
+
+
+def ran(table, better="Higher"):
+    return designed(table).set("Which is better?", better).press("Run")
+
+
+def prepared(table):
+    board = uploaded(table).set("Step", "Take the logarithm").set("Column", "head_age").press("Add step")
+    board.go("design").set("Treatment", "invited").set("Outcome", "attendance")
+    return board.set("Covariates", ["distance_km", "log(head_age)"]).set("Which is better?", "Higher").go("data")
+
+
+def with_prior(board):
+    return board.set("Unit's ID", "V007").set("Best guess", 40.0).press("Add prior")
+
+
+@pytest.mark.parametrize("name", ["other.csv", "study.csv"])
+def test_choices_for_another_file_leave_a_result_as_it_was(villages, name):
+    board = ran(villages).go("effects")
+    result, lead = board.space.result, board.app.subheader[0].value
+    other = village_study(seed=5, subdistricts=60).drop(columns="village")
+    board.go("data").upload(name, as_csv(other)).go("design").set("Which is better?", "Lower").go("effects")
+    assert (board.space.result is result, board.app.subheader[0].value, result.id_column) == (True, lead, "village")
+    assert "were helped, and" in board.text and "from other data" in board.text
+
+
+@pytest.mark.parametrize(("page", "control"), [("design", "Which is better?"), ("targeting", "To choose whom")])
+def test_a_corrected_direction_reaches_the_brief_at_once(villages, page, control):
+    board = ran(villages).go("targeting").set("Put whom to treat", True)
+    before = board.go("share").download("Download the brief")
+    after = board.go(page).set(control, "Lower").go("share").download("Download the brief")
+    direct = ran(villages, "Lower").go("share").set("Whom to treat", True).download("Download the brief")
+    assert after == direct != before
+    assert board.go("design").widget("Which is better?").value == "Lower"
+
+
+def test_a_tab_runs_what_it_shows_and_keeps_what_the_other_added(villages):
+    first = ran(villages).go("design")
+    second = Dashboard(beside=first).go("share").set("Notes", "From the other tab").go("design")
+    second.set("Outcome", "missing_funds").set("Seed", 4)
+    analysis = first.press("Run").space.result.analysis
+    assert (analysis.roles.outcome, analysis.method.seed, analysis.question.higher_is_better) == ("attendance", 0, True)
+    assert analysis.question.notes == "From the other tab"
+    assert first.go("design").widget("Outcome").value == "attendance"
+
+
+def test_a_tab_whose_data_were_replaced_runs_nothing(villages):
+    first = designed(villages)
+    Dashboard(beside=first).upload("other.csv", as_csv(villages.head(200)))
+    assert "no longer those that this tab showed" in first.press("Run").text
+    assert first.space.result is None
+
+
+def test_a_tab_cannot_give_its_direction_to_another_tabs_result(villages):
+    first = ran(villages).go("targeting")
+    Dashboard(beside=first).go("design").set("Outcome", "missing_funds").press("Run")
+    assert "Another tab has replaced" in first.set("To choose whom", "Lower").text
+    assert first.space.result.question.higher_is_better is None
+
+
+@pytest.mark.parametrize("more", [{}, {"extra": 1}])
+def test_an_upload_keeps_all_that_applies(villages, more):
+    board = with_prior(prepared(villages).go("design")).go("data")
+    before = board.space.draft.analysis
+    after = board.upload("again.csv", as_csv(villages.assign(**more))).space.draft.analysis
+    assert (after.fits_like(before), after.question, len(after.method.priors)) == (True, before.question, 1)
+    assert "are kept" in board.text and "Left out" not in board.text
+
+
+def test_the_same_file_again_leaves_the_result_current(villages):
+    assert "from other" not in ran(villages).go("data").upload("study.csv", as_csv(villages)).go("effects").text
+
+
+def test_an_upload_lists_what_no_longer_applies_and_can_be_undone(villages):
+    board = with_prior(prepared(villages).go("design")).go("data")
+    before = board.space.draft
+    board.upload("next.csv", as_csv(villages.drop(columns="head_age").iloc[::-1]))
+    assert board.space.draft.analysis.roles.covariates == ("distance_km",)
+    assert all(
+        words in board.text for words in ("The step “Add 'log", "The covariate 'log(head_age)'", "The prior of 40")
+    )
+    assert board.press("Undo").space.draft is before
+
+
+def test_looking_at_another_sheet_loses_nothing(villages):
+    with pd.ExcelWriter(book := io.BytesIO()) as writer:
+        villages.to_excel(writer, sheet_name="data", index=False)
+        pd.DataFrame({"name": list("abc"), "meaning": list("xyz")}).to_excel(writer, sheet_name="codes", index=False)
+    board = Dashboard().upload("book.xlsx", book.getvalue()).go("design").set("Treatment", "invited")
+    before = board.set("Outcome", "attendance").go("data").space.draft.analysis
+    assert "The treatment 'invited'" in board.set("Change", "codes").text
+    assert board.set("Change", "data").space.draft.analysis.fits_like(before)
+
+
+def test_replacing_prepared_work_by_examples_can_be_undone(villages):
+    board = prepared(villages).go("design").press("Run").go("data")
+    draft, result = board.space.draft, board.space.result
+    assert "has taken the place of your work on study.csv" in board.press("Did training").go("effects").text
+    assert (board.press("Undo").space.draft, board.space.result) == (draft, result)
+    board.go("data").press("Did training").go("data").press("Did the laws").go("data").press("Back to your work")
+    assert (board.space.draft, board.space.result) == (draft, result)
+
+
+def test_looking_puts_nothing_in_the_brief(villages):
+    board = ran(villages)
+    before = board.go("share").download("Download the brief"), board.space.result.analysis
+    board.go("effects").view("By covariate").set("Against", "mountainous").view("Arms and outcomes")
+    board.go("subgroups").view("Your own groups").go("targeting").view("A simple rule")
+    assert (board.go("share").download("Download the brief"), board.space.result.analysis) == before
+    assert b"analyst chose" not in before[0] and b"Whom to treat" not in before[0]
+
+
+def test_every_added_subgroup_and_the_targeting_outlive_a_new_run_and_are_saved(villages):
+    board = ran(villages).go("subgroups").view("Your own groups").set("Cut points", ["3"]).press("Add these")
+    board.set("Split by", "mountainous").press("Add these").go("targeting").set("Share to treat", 20)
+    board.set("Put whom to treat", True).go("design").set("Seed", 2).press("Run").go("share")
+    brief = board.download("Download the brief").decode()
+    assert all(words in brief for words in ("By “distance_km”", "By “mountainous”", "Treating the 20%"))
+    saved = open_study(board.download("Study file")).analysis
+    assert saved == board.space.result.analysis == read_recipe(board.download("Recipe"))
+    assert saved.question.subgroups == ((Split("distance_km", cuts=(3,)),), (Split("mountainous", ("no", "yes")),))
+
+
+def test_a_run_that_allows_no_targeting_says_so_in_the_brief(villages):
+    board = ran(villages).go("share").set("Whom to treat", True).go("design").set("Adjust donors", "none")
+    assert b"could not be worked out" in board.press("Run").go("share").download("Download the brief")
+
+
+@pytest.mark.parametrize(("control", "value"), [("Outcome", "missing_funds"), ("Treatment", "audit")])
+def test_a_prior_stays_with_its_comparison(villages, control, value):
+    board = with_prior(designed(villages)).set(control, value)
+    assert (board.space.draft.analysis.method.priors, "The prior of 40" in board.text) == ((), True)
+    assert len(board.press("Undo").space.draft.analysis.method.priors) == 1
+
+
+def test_the_direction_stays_with_its_outcome(villages):
+    board = ran(villages).go("design").set("Outcome", "missing_funds")
+    assert board.widget("Which is better?").value == "Neither"
+    assert board.set("Which is better?", "Lower").space.result.question.higher_is_better is True
+    assert board.set("Outcome", "attendance").widget("Which is better?").value == "Higher"
+
+
+def test_the_labs_comparison_outlives_other_data():
+    board = Dashboard().go("simulation_lab").set("Replications", 1).set("Draws", 200).press("Run")
+    finding = board.app.subheader[0].value
+    board.view("Analyse one data set").press("Analyse these data").go("data").press("Did training")
+    assert board.go("simulation_lab").view("Compare methods").app.subheader[0].value == finding
+
+
+@pytest.mark.parametrize("recipe_first", [True, False])
+def test_a_recipe_runs_on_next_months_data(villages, recipe_first):
+    before = prepared(villages).go("design")
+    files = [("recipe.json", before.download("Download the recipe")), ("next.csv", as_csv(village_study(seed=2)))]
+    board = Dashboard()
+    for file in files if recipe_first else files[::-1]:
+        board.upload(*file)
+    result = board.space.result
+    assert (result.analysis.fits_like(before.space.draft.analysis), len(result.fit.study)) == (True, 600)
+
+
+def test_a_recipe_waits_where_the_new_data_raise_a_suspicion(villages):
+    recipe = prepared(villages).go("design").download("Download the recipe")
+    villages.loc[:4, "distance_km"] = -99
+    board = Dashboard().upload("recipe.json", recipe).upload("next.csv", as_csv(villages))
+    assert (board.space.result, "a code for missing?" in board.go("design").text) == (None, True)
