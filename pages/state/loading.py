@@ -58,18 +58,18 @@ def take_dataset(space: Workspace, dataset: Dataset) -> bool:
     current = space.draft if space.draft is not None and space.draft.preset is None else None
     same_sheet = current is not None and current.dataset.sheet == dataset.sheet
     own = None if same_sheet else space.earlier.get(dataset.sheet)
-    earlier = own or (current and current.analysis) or Analysis()
+    earlier = own or (current and current.to_carry_over) or Analysis()
     draft = Draft.of(dataset, earlier)
     kept = own is not None or same_sheet or _names_a_column(draft.analysis)
-    draft = draft if kept else Draft.blank(dataset)
+    draft = draft if kept else Draft.blank(dataset, earlier if _names_a_column(earlier) else None)
     gone, undo = lost(earlier, draft.analysis), space.load(draft)
     if kept and _names_a_column(earlier):
         whose = (
             "that you had made for this table" if own or same_sheet else f"that you had made for {earlier.source.name}"
         )
         space.notice = Notice(f"The choices {whose} are kept.", gone, undo, offers_fresh_start=True)
-    elif undo is not None and _names_a_column(undo.draft.analysis):
-        space.notice = Notice(f"This table starts afresh. Your work on {undo.draft.name} is set aside.", gone, undo)
+    elif _names_a_column(earlier):
+        space.notice = Notice(f"This table starts afresh. Your work on {earlier.source.name} is set aside.", gone, undo)
     return False
 
 
@@ -83,6 +83,15 @@ def _is_ready(draft: Draft) -> bool:
     return None not in (roles.treatment, roles.outcome) and not warnings_for(
         draft.table, roles, draft.analysis.confirmed
     )
+
+
+def recipe_fits(space: Workspace, dataset: Dataset) -> bool:
+    """Whether the waiting recipe is plainly meant for these data, which the visitor did not upload for it."""
+    if (waiting := space.recipe) is None:
+        return False
+    if waiting.from_browser:
+        return (rows := waiting.analysis.source.fingerprint) is not None and rows.matches(dataset.raw)
+    return not changes_the_estimate(waiting.analysis, Draft.of(dataset, waiting.analysis).analysis)
 
 
 def take_preset(space: Workspace, dataset: Dataset, analysis: Analysis) -> None:

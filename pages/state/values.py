@@ -62,16 +62,20 @@ class Draft:
     rows_left: tuple[int, ...] = ()
     memo: Memo = field(default_factory=Memo)  # What follows from the table alone.
     preset: Analysis | None = None  # As an example or the lab supplied it.
+    inherited: tuple[Analysis, Analysis] | None = None  # What was carried over to this table, and what that gave.
 
     @classmethod
     def of(cls, dataset: Dataset, analysis: Analysis) -> "Draft":
         """With as much of the analysis as applies."""
         prepared = carried_over(analysis, dataset.source, dataset.raw)
-        return cls(dataset, prepared.analysis, prepared.table, prepared.rows_left)
+        return cls(
+            dataset, prepared.analysis, prepared.table, prepared.rows_left, inherited=(analysis, prepared.analysis)
+        )
 
     @classmethod
-    def blank(cls, dataset: Dataset) -> "Draft":
-        return cls.of(dataset, Analysis().with_question(id_column=next(iter(dataset.id_columns), None)))
+    def blank(cls, dataset: Dataset, passed_over: Analysis | None = None) -> "Draft":
+        draft = cls.of(dataset, Analysis().with_question(id_column=next(iter(dataset.id_columns), None)))
+        return replace(draft, inherited=passed_over and (passed_over, draft.analysis))
 
     @classmethod
     def from_preset(cls, dataset: Dataset, analysis: Analysis) -> "Draft":
@@ -89,6 +93,11 @@ class Draft:
     @property
     def public(self) -> bool:
         return self.dataset.public and not self.analysis.steps
+
+    @property
+    def to_carry_over(self) -> Analysis:
+        """A table that was only looked at, such as a wrong file, takes nothing from the analysis that passes by it."""
+        return self.inherited[0] if self.inherited and self.inherited[1] == self.analysis else self.analysis
 
     @property
     def is_own_work(self) -> bool:

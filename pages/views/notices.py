@@ -6,7 +6,7 @@ from ice_core.examples import example_for
 from pages.state.values import Draft
 from pages.state.visitors import workspace
 from pages.state.workspace import Notice
-from pages.views.data.uploading import reopen_example
+from pages.views.data.uploading import apply_recipe, reopen_example
 from pages.widgets.display import literal
 
 MOST_LISTED = 12
@@ -73,6 +73,9 @@ def waiting_recipe(*, on_data_page: bool) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             if example is not None and st.button("Reopen the example", type="primary"):
                 reopen_example()
+            loaded = None if waiting.from_browser else workspace().draft
+            if loaded is not None and st.button(literal(f"Apply what fits to {loaded.name}")):
+                apply_recipe(loaded.dataset)
             if not on_data_page:
                 st.page_link("pages/data.py", label="Go to Data →")
             st.button("Discard the recipe", on_click=_discard_recipe)

@@ -10,6 +10,7 @@ from ice_core.effects.splits import Split
 from ice_core.result import open_study
 from ice_core.simulation.village import village_study
 from ice_core.storage.recipe import read_recipe
+from pages.state.workspace import WaitingRecipe
 
 
 def as_csv(table):
@@ -179,3 +180,26 @@ def test_a_recipe_waits_where_the_new_data_raise_a_suspicion(villages):
     villages.loc[:4, "distance_km"] = -99
     board = Dashboard().upload("recipe.json", recipe).upload("next.csv", as_csv(villages))
     assert (board.space.result, "a code for missing?" in board.go("design").text) == (None, True)
+
+
+@pytest.mark.parametrize("wrong", [["invited", "audit"], ["audit", "share_poor"]])
+def test_a_wrong_file_in_between_takes_nothing_away(villages, wrong):
+    board = prepared(villages)
+    before = board.space.draft.analysis
+    board.upload("wrong.csv", as_csv(villages[wrong])).upload("next.csv", as_csv(village_study(seed=2)))
+    assert board.space.draft.analysis.fits_like(before)
+
+
+def test_a_recipe_that_does_not_fit_the_loaded_data_waits_for_its_own(villages):
+    recipe = prepared(villages).go("design").download("Download the recipe")
+    board = uploaded(villages.drop(columns="head_age")).upload("recipe.json", recipe)
+    assert (board.space.draft.analysis.roles.treatment, "Now upload the data" in board.text) == (None, True)
+    assert "The covariate 'log(head_age)'" in board.press("Apply what fits").text
+
+
+def test_work_since_a_study_file_was_saved_comes_back_with_that_file(villages):
+    board = ran(villages).go("share")
+    content, later = board.download("Study file"), board.set("Notes", "Typed since").space.draft.analysis
+    restarted = Dashboard()
+    restarted.space.recipe = WaitingRecipe(later, from_browser=True)
+    assert restarted.upload("study.ice", content).space.result.question.notes == "Typed since"

@@ -16,7 +16,7 @@ from ice_core.server.hosting import HOSTING
 from ice_core.server.jobs import Job
 from ice_core.server.memory import size_of
 from ice_core.storage import recipe, study_file
-from pages.state.loading import earlier_reading, example_dataset, read_dataset, take_dataset, take_study
+from pages.state.loading import earlier_reading, example_dataset, read_dataset, recipe_fits, take_dataset, take_study
 from pages.state.values import Dataset, Upload
 from pages.state.visitors import STORE, workspace
 from pages.state.workspace import Opening, WaitingRecipe
@@ -41,8 +41,7 @@ def _receive(upload: Upload) -> None:
         _open(upload, Options(), lambda: open_study(upload.content, f"'{upload.name}'", HOSTING.visitor_bytes))
     elif name.endswith(recipe.EXTENSION):
         space.recipe, space.opening = WaitingRecipe(recipe.read_recipe(upload.content, f"'{upload.name}'")), None
-        # A recipe that arrives after its data is meant for them.
-        if space.draft is not None and space.draft.preset is None:
+        if space.draft is not None and space.draft.preset is None and recipe_fits(space, space.draft.dataset):
             apply_recipe(space.draft.dataset)
         st.rerun()
     else:
@@ -50,12 +49,13 @@ def _receive(upload: Upload) -> None:
 
 
 def apply_recipe(dataset: Dataset) -> None:
-    """Apply the waiting recipe. A file is read again if the recipe reads it otherwise."""
+    """Apply the waiting recipe to data that are already loaded, and read them again if it reads them otherwise."""
     space = workspace()
     assert space.recipe is not None
     asked, used = space.recipe.analysis.source.reading, dataset.source.reading
     if dataset.upload is not None and (reading := replace(used, **asked.given())) != used:
         _read(dataset.upload, reading, inherited=True)
+        st.switch_page("pages/data.py")
     else:
         _take(dataset)
 
@@ -117,6 +117,8 @@ def _follow_opening() -> None:
         st.error(literal(failure + (f" {space.draft.name} is still loaded." if space.draft else "")))
     elif isinstance(found := job.future.result(), Result):
         take_study(space, found, upload.name, upload.digest)
+        if space.draft is not None and recipe_fits(space, space.draft.dataset):
+            _take(space.draft.dataset)
         st.switch_page("pages/effects.py")
     else:
         _take(found)
