@@ -15,9 +15,8 @@ from benchmarks.acic import acic
 from benchmarks.measuring import fit_with_units
 from benchmarks.page import Row, options, publish
 from ice_core.simulation.catalogue import simulate
-from ice_core.simulation.metrics import expected_coverage, root_pehe
 from ice_core.simulation.shapes import SHAPES
-from ice_core.simulation.truth import Simulated
+from ice_core.simulation.truth import Simulated, expected_coverage, root_pehe
 
 CACHE = Path(__file__).parent / ".cache" / "scores"
 PACKAGES = ("stochtree", "econml", "scikit-learn")

@@ -13,8 +13,8 @@ from benchmarks.measuring import fit_with_units
 from benchmarks.page import Row, options, publish
 from ice_core.simulation.catalogue import simulate
 from ice_core.simulation.designs import DESIGNS
-from ice_core.simulation.metrics import own_coverage
 from ice_core.simulation.slides import SLIDES
+from ice_core.simulation.truth import own_coverage
 
 RUNS = 32
 NULL_RUNS_PER_RUN, NULL_ROWS = 4, 600  # A rate near 5% takes more runs to pin down.

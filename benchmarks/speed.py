@@ -14,8 +14,7 @@ from benchmarks.page import Row, options, publish
 from benchmarks.peers import causal_forest
 from ice_core.simulation.catalogue import simulate
 from ice_core.simulation.designs import DESIGNS
-from ice_core.simulation.metrics import expected_coverage, own_coverage, root_pehe
-from ice_core.simulation.truth import Simulated
+from ice_core.simulation.truth import Simulated, expected_coverage, own_coverage, root_pehe
 
 WARMING_ROWS = 1000
 MOST_REPEATED_ROWS = 2000

@@ -24,11 +24,11 @@ SEARCH_CELLS = 1.5e10  # The most of rows × (covariates + 30) × moves that one
 @dataclass(frozen=True)
 class Candidates:
     families: list[list[Member]]
-    sample: Sample  # As it should be fitted: reweighted, with outliers tamed where that is safe.
+    sample: Sample  # As it should be fitted: reweighted, with outliers winsorised where that is safe.
     noise_scale: Floats  # (2, n), each row's relative noise SD in either arm
 
     def for_imputation(self, x: Floats, turn: int) -> "Candidates":
-        """For another completion of blank covariates. Each takes its turn of the members, to share out the time."""
+        """For another imputation of blank covariates. Each takes its turn of the members, to share out the time."""
         families = [family[turn % 3 :: 3] if len(family) >= 3 * FOLDS else family for family in self.families]
         return Candidates(families, replace(self.sample, x=x), self.noise_scale)
 

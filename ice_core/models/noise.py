@@ -1,4 +1,4 @@
-"""Where the outcome is noisier, and whether outliers may be tamed without biasing a mean."""
+"""Where the outcome is noisier, and whether outliers may be winsorised without biasing a mean."""
 
 from dataclasses import replace
 
@@ -34,7 +34,7 @@ def reweight_for_noise(sample: Sample, predicted: Floats, work: Work) -> tuple[S
 
 
 def _balanced(standard: Floats, winsorised: Floats) -> bool:
-    """Whether what taming cuts from the two tails cancels."""
+    """Whether what winsorising cuts from the two tails cancels."""
     cut = standard - winsorised
     return bool(
         abs(cut.sum()) <= CLEAR * np.sqrt(cut @ cut) and abs(np.sign(cut).sum()) <= 2.5 * np.sqrt(np.sum(cut != 0))

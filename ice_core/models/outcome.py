@@ -118,7 +118,7 @@ def _components(
             _add_scores(
                 scores, member.design(member.basis(x), sample.w[rows]), weighted_residual[rows], bootstrap.cell[rows]
             )
-        # One Newton step to the fit under a draw's weights, with the prior's centre redrawn too.
+        # One Newton step to the fit under a draw's weights, with the prior mean redrawn too.
         prior_sd = np.sqrt(noise * member.penalty)
         covariance = fitted.inverse @ (scores @ scores.T + np.diag(prior_sd**2)) @ fitted.inverse
         serves = np.flatnonzero(owners[LEVEL] == k), np.flatnonzero(owners[EFFECT] == k)

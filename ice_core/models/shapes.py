@@ -8,9 +8,9 @@ import numpy as np
 from ice_core.base.arrays import Floats, Ints, exact_kernel, kernel
 
 LINE, STEP_UP, STEP_DOWN, HINGE_UP, HINGE_DOWN, BUMP, RISE, FALL = range(8)
-# Mirror images share a family, and the search learns how much the data use each family.
-FAMILY_OF_KIND = np.array([0, 1, 1, 2, 2, 3, 4, 4])
-FAMILY_PRIOR = np.array([1.2, 0.6, 0.5, 0.35, 0.35])
+# Mirror images share a form, and the search learns how much the data use each form.
+FORM_OF_KIND = np.array([0, 1, 1, 2, 2, 3, 4, 4])
+FORM_PRIOR = np.array([1.2, 0.6, 0.5, 0.35, 0.35])
 BINS = 32
 MOST_FACTORS = 3
 
@@ -48,7 +48,7 @@ class Dictionary(NamedTuple):
     kind: Ints  # (c,)
     knot: Floats  # (c,)
     sharpness: Floats  # (c,)
-    share: Floats  # (c,), one over the number of the covariate's shapes in the same family
+    share: Floats  # (c,), one over the number of the covariate's shapes in the same form
     binned: Floats  # (c, BINS), the shape at each bin's mean
     bin_count: Ints  # (p,)
 
@@ -60,16 +60,16 @@ def build_dictionary(x: Floats) -> tuple[Dictionary, Ints]:
     for j, values in enumerate(x):
         edges = _edges(values)
         bins[:, j] = where = np.searchsorted(edges, values)
-        centres = np.bincount(where, values, BINS) / np.maximum(np.bincount(where, minlength=BINS), 1)
+        bin_means = np.bincount(where, values, BINS) / np.maximum(np.bincount(where, minlength=BINS), 1)
         shapes = _shapes(edges)
         table = np.ones((len(shapes), BINS), np.float32)
         for row, shape in zip(table, shapes, strict=True):
-            multiply_by_shape(row, centres.astype(np.float32), *shape)
+            multiply_by_shape(row, bin_means.astype(np.float32), *shape)
         rows += [(j, *shape) for shape in shapes]
         binned.append(table)
         counts.append(len(edges) + 1)
     covariate, kind, knot, sharpness = (np.array(column) for column in zip(*rows, strict=True))
-    group = covariate * len(FAMILY_PRIOR) + FAMILY_OF_KIND[kind]
+    group = covariate * len(FORM_PRIOR) + FORM_OF_KIND[kind]
     first = np.searchsorted(covariate, np.arange(len(x) + 1))
     share = 1 / np.bincount(group)[group]
     return Dictionary(first, covariate, kind, knot, sharpness, share, np.concatenate(binned), np.array(counts)), bins

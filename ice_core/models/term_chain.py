@@ -14,8 +14,8 @@ from ice_core.models.active_set import MOST_TERMS, ActiveSet, append, dot, proje
 from ice_core.models.shapes import (
     BINS,
     BUMP,
-    FAMILY_OF_KIND,
-    FAMILY_PRIOR,
+    FORM_OF_KIND,
+    FORM_PRIOR,
     LINE,
     MOST_FACTORS,
     Dictionary,
@@ -55,7 +55,7 @@ class Counts(NamedTuple):
     sizes: Floats  # (2, len(SIZES))
     roles: Floats  # (4,)
     covariates: Floats  # (2, p)
-    families: Floats  # (len(FAMILY_PRIOR),)
+    forms: Floats  # (len(FAMILY_PRIOR),)
 
 
 @kernel
@@ -85,7 +85,7 @@ def _below(count: int) -> int:
 def _count(terms: Floats, size: int, shapes: Dictionary) -> Counts:
     p = len(shapes.bin_count)
     covariates = np.full((2, p), (2.0 + 0.1 * p) / p)
-    counts = Counts(CLASS_PRIOR.copy(), SIZE_PRIOR.copy(), ROLE_PRIOR.copy(), covariates, FAMILY_PRIOR.copy())
+    counts = Counts(CLASS_PRIOR.copy(), SIZE_PRIOR.copy(), ROLE_PRIOR.copy(), covariates, FORM_PRIOR.copy())
     for k in range(FIXED, size):
         term = terms[k]
         effect = int(term[ROLE] != BASELINE)
@@ -96,7 +96,7 @@ def _count(terms: Floats, size: int, shapes: Dictionary) -> Counts:
         counts.roles[int(term[ROLE])] += effect * weight
         for f in range(int(term[ORDER])):
             shape = int(term[FACTORS + 3 * f])
-            counts.families[FAMILY_OF_KIND[shapes.kind[shape]]] += 0.5 * weight
+            counts.forms[FORM_OF_KIND[shapes.kind[shape]]] += 0.5 * weight
             covariates[effect, shapes.covariate[shape]] += 0.5 * weight
             covariates[1 - effect, shapes.covariate[shape]] += 0.15 * weight
     return counts
@@ -129,7 +129,7 @@ def _shape_prior(shapes: Dictionary, counts: Counts, effect: int, low: int, high
     for j in range(low, high):
         total = 0.0
         for c in range(shapes.first[j], shapes.first[j + 1]):
-            prior[c] = shapes.share[c] * counts.families[FAMILY_OF_KIND[shapes.kind[c]]]
+            prior[c] = shapes.share[c] * counts.forms[FORM_OF_KIND[shapes.kind[c]]]
             total += prior[c]
         for c in range(shapes.first[j], shapes.first[j + 1]):
             prior[c] *= counts.covariates[effect, j] / (everything * total)

@@ -83,7 +83,7 @@ def mean_family_weights(each: Sequence[dict[str, float]]) -> dict[str, float]:
 
 def _fit_models(study: Study, method: Method, fit: FitModels, bootstrap: Bootstrap, work: Work) -> list[FittedModels]:
     def imputation(number: int) -> Floats:
-        rng = work.rng("completion", number)
+        rng = work.rng("completion", number)  # The name is part of the seed.
         return impute_covariates(study.x, study.blank, study.encoder.sources, study.w, study.y, rng)
 
     imputations = [study.x]

@@ -1,4 +1,4 @@
-"""A simulated study with its truth, and the parts that every generator shares."""
+"""A simulated study with its truth, the parts that every generator shares, and scores against that truth."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -68,3 +68,22 @@ def paired_noise(rng: np.random.Generator, rows: int) -> Floats:
 
 def toss(rng: np.random.Generator, chance: Floats) -> Bools:
     return rng.random(len(chance)) < chance
+
+
+def root_pehe(units: pd.DataFrame, study: Simulated) -> float:
+    """The root mean squared error of the expected effects."""
+    return float(np.sqrt(np.mean((units["expected"] - study.expected[units.index]) ** 2)))
+
+
+def expected_coverage(units: pd.DataFrame, study: Simulated) -> float:
+    return _coverage(units, "expected", study.expected)
+
+
+def own_coverage(units: pd.DataFrame, study: Simulated) -> float:
+    return _coverage(units, "effect", study.effect)
+
+
+def _coverage(units: pd.DataFrame, name: str, truth: Floats) -> float:
+    # An interval that ends at the truth, as it can for a discrete outcome, must not miss it by rounding.
+    true, slack = truth[units.index], 1e-9
+    return float(np.mean((units[f"{name}_low"] - slack <= true) & (true <= units[f"{name}_high"] + slack)))

@@ -75,7 +75,7 @@ class Draft:
     @classmethod
     def blank(cls, dataset: Dataset, passed_over: Analysis | None = None) -> "Draft":
         draft = cls.of(dataset, Analysis().with_question(id_column=next(iter(dataset.id_columns), None)))
-        return replace(draft, inherited=passed_over and (passed_over, draft.analysis))
+        return replace(draft, inherited=None if passed_over is None else (passed_over, draft.analysis))
 
     @classmethod
     def from_preset(cls, dataset: Dataset, analysis: Analysis) -> "Draft":

@@ -6,7 +6,7 @@ import pytest
 
 from ice_core import InputError
 from ice_core.simulation.catalogue import GENERATORS, simulate
-from ice_core.simulation.metrics import expected_coverage, own_coverage, root_pehe
+from ice_core.simulation.truth import expected_coverage, own_coverage, root_pehe
 
 MANY = 100_000
 

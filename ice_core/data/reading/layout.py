@@ -12,9 +12,9 @@ from ice_core.base.errors import Question
 from ice_core.base.wording import counted
 from ice_core.data.reading import limits
 from ice_core.data.reading.grid import Grid, TextColumn, as_lists, rows_equal_to, trimmed
-from ice_core.data.reading.names import unique_names
 from ice_core.data.reading.numbers import BLANK_WORDS
 from ice_core.data.reading.records import InputFile, listed
+from ice_core.data.reading.spellings import unique_names
 
 _EDGE_ROWS = 100
 _VALUE = re.compile(r"[^\w]{0,3}\d[\d\W]*(?:[eET][\d\W]+Z?)?")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ice_core.data.reading.child_process import run_in_child_process
-from ice_core.data.reading.names import unique_names
 from ice_core.data.reading.records import Content, InputFile
+from ice_core.data.reading.spellings import unique_names
 from ice_core.data.reading.typed import blank_declared, declared_missing, note_nested, tidy_table
 
 

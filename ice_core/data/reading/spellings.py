@@ -1,9 +1,14 @@
-"""One spelling for each category: "Yes" and "yes " are the same answer."""
+"""One spelling for each category, since "Yes" and "yes " are the same answer, and one name for each column."""
+
+import unicodedata
+from collections.abc import Iterable
+from itertools import count
 
 import pandas as pd
 
 from ice_core.base.wording import counted
-from ice_core.data.reading.records import InputFile
+from ice_core.data.reading.grid import PADDING
+from ice_core.data.reading.records import InputFile, listed
 
 # Past this a column holds identifiers or free text, where letter case may be all that tells two values apart.
 _MOST_CATEGORIES = 1000
@@ -25,3 +30,20 @@ def merge_spellings(name: str, texts: pd.Series, counts: pd.Series, infile: Inpu
     sentence = f"In '{name}', {counted(counts[changed].sum(), 'cell')} took a more common spelling: {examples}."
     infile.note_type(sentence, name, "text", "verbatim")
     return merged
+
+
+def unique_names(typed: Iterable[object], infile: InputFile) -> list[str]:
+    tidy = [" ".join(unicodedata.normalize("NFC", str(name)).strip(PADDING).split()) for name in typed]
+    taken, seen = set(tidy), set()
+    names, invented = [], []
+    for position, name in enumerate(tidy, 1):
+        if not name or name in seen:
+            candidates = (f"{name} ({n})" for n in count(2)) if name else (f"column {n}" for n in count(position))
+            name = next(candidate for candidate in candidates if candidate not in taken)
+            taken.add(name)
+            invented.append(name)
+        seen.add(name)
+        names.append(name)
+    if invented:
+        infile.note(f"Named {counted(len(invented), 'column')} whose name was blank or repeated: {listed(invented)}.")
+    return names

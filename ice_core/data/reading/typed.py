@@ -9,9 +9,9 @@ from pandas.api.types import infer_dtype
 from ice_core.base.wording import counted
 from ice_core.data.reading.columns import type_columns
 from ice_core.data.reading.grid import TextColumn
-from ice_core.data.reading.names import unique_names
 from ice_core.data.reading.numbers import narrowed, too_long
 from ice_core.data.reading.records import InputFile, listed
+from ice_core.data.reading.spellings import unique_names
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 
