@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import tomllib
@@ -29,3 +30,15 @@ def test_the_server_keeps_to_this_machine():
     config = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())
     assert config["server"]["address"] == "127.0.0.1"
     assert not config["browser"]["gatherUsageStats"]
+
+
+def test_the_first_run_after_an_install_gives_the_numbers_of_later_ones(tmp_path):
+    code = """
+import ice_core as ice
+from ice_core.examples import EXAMPLES
+table = next(example for example in EXAMPLES if example.key == "k401").table()
+print(ice.estimate(table, "eligible", "net_assets", ["income", "age", "married"]).average())
+"""
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, later = (subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=variables) for _ in range(2))
+    assert first == later != b""

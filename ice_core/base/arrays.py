@@ -17,7 +17,8 @@ Bools = NDArray[np.bool_]
 def kernel(function: Callable[..., Any], *, reorder: bool = True) -> Callable[..., Any]:
     """Compile a loop that releases the GIL. Threads come from `work`: numba's own abort under two visitors."""
     liberties = {"reassoc", "contract", "nsz", "arcp"} if reorder else False
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=liberties)(function)
+    # Unless inlined, a kernel that another calls rounds one way when just compiled and another way from the cache.
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=liberties, forceinline=True)(function)
     with contextlib.suppress(RuntimeError):  # No writable cache folder: compile in every process instead.
         compiled.enable_caching()
     return compiled
