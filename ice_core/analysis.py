@@ -16,8 +16,6 @@ from ice_core.effects.decisions.stakes import Stakes
 from ice_core.effects.splits import Grouping
 from ice_core.settings import Method, Roles, checked_rho
 
-FINGERPRINT_ROWS, FINGERPRINT_COLUMNS = 1000, 30
-
 
 @dataclass(frozen=True)
 class Fingerprint:
@@ -28,9 +26,11 @@ class Fingerprint:
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> "Fingerprint":
-        sample = table.iloc[:: 1 + len(table) // FINGERPRINT_ROWS, :FINGERPRINT_COLUMNS]
-        text = f"{len(table)} {sample.to_csv(header=False, lineterminator=' ')}"
-        return cls(tuple(sample.columns), hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16])
+        digest = hashlib.sha256()
+        for _, values in table.items():
+            cells = values.map(repr) if values.dtype == object else values
+            digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes())
+        return cls(tuple(table.columns), digest.hexdigest()[:16])
 
     def matches(self, table: pd.DataFrame) -> bool:
         return all(name in table for name in self.columns) and self == Fingerprint.of(table[list(self.columns)])
@@ -43,7 +43,7 @@ class Source:
     file: str | None = None
     example: str | None = None
     reading: Options = field(default_factory=Options)
-    fingerprint: Fingerprint | None = None  # Of the table as read. Priors name units by their place in it.
+    fingerprint: Fingerprint | None = None  # Of the table as read, if priors name units by their place in it.
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,15 @@ class Analysis:
 
     def with_stakes(self, **changes: Any) -> "Analysis":
         return self.with_question(stakes=replace(self.question.stakes, **changes))
+
+    def on_rows_of(self, raw: pd.DataFrame) -> "Analysis":
+        """Notes which table the priors are about. Hashing it takes a while, so without priors that is not done."""
+        fingerprint = (self.source.fingerprint or Fingerprint.of(raw)) if self.method.priors else None
+        return replace(self, source=replace(self.source, fingerprint=fingerprint))
+
+    @property
+    def names_a_column(self) -> bool:
+        return self.roles != Roles() or bool(self.steps)
 
     def fits_like(self, other: "Analysis") -> bool:
         """Whether, on one source, the two give the same fit."""

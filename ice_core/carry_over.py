@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from ice_core.analysis import Analysis, Fingerprint, Source
+from ice_core.analysis import Analysis, Source
 from ice_core.base.errors import InputError
 from ice_core.data.arms import level_positions
 from ice_core.data.columns import categories, is_number, spelling
+from ice_core.data.preparation import KeepRows, named_levels, with_present_levels
 from ice_core.designs import column_roles
 from ice_core.effects.decisions.stakes import Stakes
 from ice_core.effects.splits import Grouping, Split
@@ -30,13 +31,14 @@ def carried_over(analysis: Analysis, source: Source, raw: pd.DataFrame) -> Prepa
     table, steps, rows_left = raw, [], []
     for step in analysis.steps:
         with suppress(InputError):
-            table = step.apply(table)
-            steps.append(step)
+            fitting = with_present_levels(step, table)
+            table = fitting.apply(table)
+            steps.append(fitting)
             rows_left.append(len(table))
     if (earlier := analysis.source.fingerprint) is not None and not earlier.matches(raw):
         analysis = analysis.with_method(priors=())
-    analysis = replace(analysis, source=replace(source, fingerprint=Fingerprint.of(raw)), steps=tuple(steps))
-    return Prepared(after_change(analysis, on_table(analysis, table)), table, tuple(rows_left))
+    analysis = replace(analysis, source=source, steps=tuple(steps))
+    return Prepared(after_change(analysis, on_table(analysis, table)).on_rows_of(raw), table, tuple(rows_left))
 
 
 def after_change(before: Analysis, after: Analysis) -> Analysis:
@@ -76,7 +78,8 @@ def on_table(analysis: Analysis, table: pd.DataFrame) -> Analysis:
         replace(analysis, roles=roles)
         .with_method(
             matching=tuple(
-                replace(one, covariates=among_covariates(one.covariates) or None) for one in method.matching
+                replace(one, covariates=one.covariates and (among_covariates(one.covariates) or None))
+                for one in method.matching
             ),
             priors=tuple(prior for prior in method.priors if prior.unit in table.index),
         )
@@ -138,7 +141,11 @@ def changes_the_estimate(wanted: Analysis, kept: Analysis) -> bool:
 
 def _parts(analysis: Analysis) -> Iterator[str]:
     roles, method, question, stakes = analysis.roles, analysis.method, analysis.question, analysis.question.stakes
-    yield from (f"the step “{step.describe()}”" for step in analysis.steps)
+    for step in analysis.steps:
+        place = f"the {'filter on' if isinstance(step, KeepRows) else 'merging of'} '{step.column}'"
+        yield from [f"the level '{level}' in {place}" for level in named_levels(step)] or [
+            f"the step “{step.describe()}”"
+        ]
     named = {
         "the treatment": [roles.treatment],
         "the treated level": roles.treated,
@@ -170,4 +177,4 @@ def _subgroup_parts(grouping: Grouping) -> Iterator[str]:
     by = " and ".join(f"'{split.column}'" for split in grouping)
     for split in grouping:
         yield from (f"the subgroup '{spelling(level)}' by {by}" for level in split.levels)
-        yield from [f"the subgroups by {by}"] * bool(split.cuts)
+        yield from [f"the subgroups by {by}"] * (not split.levels)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ice_core.analysis import Analysis, Fingerprint, Source
+from ice_core.analysis import Analysis
 from ice_core.base.arrays import Bools, Floats
 from ice_core.base.errors import InputError, StudyWarning
 from ice_core.base.files import replacing
@@ -256,13 +256,10 @@ class Fit:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a study file, which holds the whole table. An earlier file stays until the new one is whole."""
-        source, rho = (
-            Source(fingerprint=Fingerprint.of(self.study.table)),
-            None if self.method.as_published else self.rho,
-        )
-        analysis = Analysis(source, roles=self.study.roles, method=self.method).with_question(rho=rho)
+        rho = None if self.method.as_published else self.rho
+        analysis = Analysis(roles=self.study.roles, method=self.method).with_question(rho=rho)
         with replacing(Path(path)) as file:
-            write_study(Saved(analysis, self.stages, self.release), file)
+            write_study(Saved(analysis.on_rows_of(self.study.table), self.stages, self.release), file)
 
     @classmethod
     def reopened(cls, saved: Saved) -> "Fit":

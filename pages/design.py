@@ -5,7 +5,7 @@ import streamlit as st
 from ice_core.report import folder
 from ice_core.storage.recipe import as_recipe
 from pages.state.visitors import workspace
-from pages.views.design.editing import as_shown, note_shown
+from pages.views.design.editing import as_shown, note_shown, restore_shown
 from pages.views.design.matching_form import matching_form
 from pages.views.design.method_form import method_form
 from pages.views.design.roles_form import is_complete, roles_form, settled
@@ -41,7 +41,7 @@ with st.container(horizontal=True):
         on_click=guarded,
         args=(press, None),
     )
-    offer("Download the recipe", folder.RECIPE, lambda _: as_recipe(analysis))
+    offer("Download the recipe", folder.RECIPE, lambda _: as_recipe(analysis), first=restore_shown)
 if not ready:
     aside("Answer the question above to run." if complete else "Choose the treatment, its arms and the outcome.")
 elif pressed:

@@ -33,8 +33,8 @@ def check_balance(averages: Averages, usage: Usage, signed: Floats) -> Balance:
     high = study.w > min(np.median(study.w), study.w[study.w < study.w.max()].max())
     sides = [study.weight * side / (study.weight @ side) for side in (~high, high)]
     means = [side @ study.x for side in sides]
-    spread = np.sqrt(np.mean([side @ study.x**2 - mean**2 for side, mean in zip(sides, means, strict=True)], axis=0))
-    spread = np.maximum(spread, 1e-6)
+    variance = np.mean([side @ study.x**2 - mean**2 for side, mean in zip(sides, means, strict=True)], axis=0)
+    spread = np.sqrt(np.maximum(variance, 1e-12))
     weights, judged = {"before": study.arms.contrast(study.w, study.weight)}, averages.design.offers("balance")
     if averages.design.offers("matched balance"):
         weights["matched"] = matched_weights(study, usage)

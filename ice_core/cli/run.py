@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Hashable, Sequence
 from contextlib import closing
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -180,10 +180,15 @@ def _analysed(options: argparse.Namespace, work: Work) -> tuple[Result, list[str
         analysis = replace(analysis, roles=wanted.roles, method=wanted.method)  # The run names what is wrong.
     if None in (analysis.roles.treatment, analysis.roles.outcome):
         raise InputError("The recipe has no treatment or no outcome yet. Add --treatment and --outcome.")
-    analysis = _with_question(analysis, options, table)
+    analysis = _with_question(analysis, options, table).on_rows_of(raw)
     fit = run_fit(table, analysis.roles, analysis.method, work)
     warnings = [f"Left out of the recipe, since it does not apply here: {part}." for part in lost(wanted, analysis)]
     warnings += warnings_for(table, analysis.roles, analysis.confirmed) + [PUBLISHED] * analysis.method.as_published
+    try:
+        if analysis.question.target:
+            fit.target(**asdict(analysis.question.stakes))
+    except InputError as error:
+        warnings.append(f"Whom to treat could not be worked out. {error.plain}")
     return Result(analysis, fit, raw if analysis.steps else None, prepared.rows_left), warnings
 
 

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -239,6 +239,22 @@ def prepare(table: pd.DataFrame, steps: Iterable[Step]) -> tuple[pd.DataFrame, t
         table = step.apply(table)
         rows_left.append(len(table))
     return table, tuple(rows_left)
+
+
+def named_levels(step: Step) -> tuple[Value, ...]:
+    """The levels by which a step picks rows. Other data may spell them otherwise, and the step would not notice."""
+    if isinstance(step, KeepRows) and step.operator in ("in", "not in"):
+        return step.values
+    return step.levels if isinstance(step, MergeLevels) else ()
+
+
+def with_present_levels(step: Step, table: pd.DataFrame) -> Step:
+    """The step without the levels that this table lacks, which changes nothing that it does here."""
+    if not named_levels(step):
+        return step
+    found = _column(table, step.column).drop_duplicates()
+    present = tuple(level for level in named_levels(step) if found.isin(_like(found, [level])).any())
+    return replace(step, **{"values" if isinstance(step, KeepRows) else "levels": present})  # type: ignore[arg-type]
 
 
 def suspected_missing_codes(series: pd.Series) -> tuple[int, ...]:

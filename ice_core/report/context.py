@@ -1,12 +1,12 @@
 """How a Python program says what goes with a bare fit. Downloaded scripts import these names from here."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from ice_core.analysis import Analysis, Fingerprint, ResearchQuestion, Source
+from ice_core.analysis import Analysis, ResearchQuestion, Source
 from ice_core.data.preparation import Step
 from ice_core.data.reading.records import Options
 from ice_core.effects.decisions.stakes import Stakes
@@ -72,6 +72,6 @@ class Context:
             self.notes or "",
         )
         source = Source(origin.name, origin.about, origin.file, origin.example, Options(**origin.reading))
-        source = replace(source, fingerprint=Fingerprint.of(fit.study.table if origin.raw is None else origin.raw))
+        read = fit.study.table if origin.raw is None else origin.raw
         analysis = Analysis(source, tuple(origin.steps), fit.study.roles, fit.method, question)
-        return Result(analysis, fit, origin.raw, origin.rows_left)
+        return Result(analysis.on_rows_of(read), fit, origin.raw, origin.rows_left)

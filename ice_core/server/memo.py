@@ -67,9 +67,9 @@ class Memo:
             for store in self._stores():
                 store.pop(key, None)
 
-    def cancel(self, visitor: Hashable) -> None:
+    def cancel(self, visitor: Hashable, only: Hashable = None) -> None:
         with self._lock:
-            running = [job for job, _ in self._running.values()]
+            running = [job for key, (job, _) in self._running.items() if only in (None, key)]
         for job in running:
             job.cancel(visitor)
 

@@ -75,8 +75,12 @@ def analysis_from(tree: dict[str, Any]) -> Analysis:
         raise ValueError("the format is another")
     if tree["version"] > VERSION:
         raise UnknownSetting(f"it has version {tree['version']} of the format")
+    if "higher_is_better" in tree.get("question", {}).get("stakes", {}):
+        raise InputError("'higher_is_better' belongs in 'question', and not in its 'stakes'")
     steps = []
     for number, step in enumerate(tree.get("steps", ())):
+        if "step" not in step:
+            raise InputError(f"'steps.{number}' needs \"step\", which is one of: {', '.join(STEPS)}")
         if step["step"] not in STEPS:
             raise UnknownSetting(f"there is no step '{step['step']}'")
         steps.append(from_tree(STEPS[step["step"]], _without(step, "step"), f"steps.{number}"))

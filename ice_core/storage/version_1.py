@@ -76,10 +76,11 @@ def _recipe(fit: Tree, context: Tree, results: Tree) -> Tree:
         "title": context["title"],
         "notes": context["notes"],
     }
+    fingerprint = asdict(Fingerprint.of(read)) if method.get("priors") else None
     return {
         "format": "ICE Explorer recipe",
         "version": 1,
-        "source": source | {"reading": origin["reading"], "fingerprint": asdict(Fingerprint.of(read))},
+        "source": source | {"reading": origin["reading"], "fingerprint": fingerprint},
         "steps": tuple({"step": step["is"]} | _settings(step) for step in origin["steps"]),
         "roles": roles,
         "method": method,

@@ -8,7 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from ice_core.analysis import Analysis, Source
-from ice_core.carry_over import carried_over
+from ice_core.carry_over import carried_over, lost
 from ice_core.data.columns import looks_like_id
 from ice_core.data.reading import Assumption, read_table
 from ice_core.fit import Fit
@@ -100,9 +100,14 @@ class Draft:
         return self.inherited[0] if self.inherited and self.inherited[1] == self.analysis else self.analysis
 
     @property
+    def to_keep(self) -> Analysis:
+        """For the browser, which has room for one."""
+        return self.to_carry_over if lost(self.to_carry_over, self.analysis) else self.analysis
+
+    @property
     def is_own_work(self) -> bool:
         """Whether it would take more than a click to get back."""
-        return self.analysis != self.preset
+        return self.analysis != self.preset and self.analysis.names_a_column
 
 
 @dataclass(frozen=True, eq=False)

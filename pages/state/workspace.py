@@ -38,7 +38,7 @@ class Notice:
     text: str
     lost: Sequence[str] = ()
     undo: Snapshot | None = None
-    offers_fresh_start: bool = False
+    instead: tuple[str, Draft] | None = None  # The other thing that the visitor may have meant.
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Workspace:
     looks: dict[str, Any] = field(default_factory=dict)  # Controls that only choose what is shown. Never saved.
     uploads: dict[str, tuple[Hashable, Upload]] = field(default_factory=dict)  # Beside the study: for whose data.
     memo: Memo = field(default_factory=Memo)  # Work that belongs to no table or result.
-    file: Memo = field(default_factory=Memo)  # The download that was last asked for.
+    file: Memo = field(default_factory=Memo)  # Downloads that were asked for.
     visitor: int = field(default_factory=_serial.__next__)
 
     @property
@@ -95,7 +95,9 @@ class Workspace:
         """Returns the visitor's own work that this replaces, if any."""
         own = self.snapshot() if self.draft is not None and self.draft.is_own_work else None
         if own is not None:
-            self.replaced, self.earlier[own.draft.dataset.sheet] = own, own.draft.analysis
+            self.replaced = own
+        if own is not None and own.draft.to_carry_over is own.draft.analysis:
+            self.earlier[own.draft.dataset.sheet] = own.draft.analysis
         self.draft, self.failure, self.notice, self.opening = draft, None, None, None
         return own
 
@@ -121,6 +123,10 @@ class Workspace:
             asked = shown.question
             known = self.draft.analysis.with_question(higher_is_better=asked.higher_is_better, target=asked.target)
             self.draft = replace(self.draft, analysis=known.with_stakes(value=asked.stakes.value))
+            if self.notice is not None and self.notice.lost and self.notice.undo is not None:
+                still = lost(self.notice.undo.draft.analysis, self.draft.analysis)
+                gone = [part for part in self.notice.lost if part in still]
+                self.notice = replace(self.notice, lost=gone) if gone else None
 
     def set_steps(self, steps: tuple[Step, ...]) -> None:
         assert self.draft is not None
@@ -132,17 +138,31 @@ class Workspace:
     def _revise(self, draft: Draft, wanted: Analysis, kept: Analysis) -> None:
         if gone := lost(wanted, kept):
             self.notice = Notice("After this change, some choices no longer apply.", gone, self.snapshot())
-        self.draft, self.failure = replace(draft, analysis=kept), None
+        self.draft, self.failure = replace(draft, analysis=kept.on_rows_of(draft.dataset.raw)), None
 
     def ask(self, change: Change, *, of_result: bool, about_outcome: bool = False) -> None:
         """Change the question of the result shown, or of the draft. The other follows if it is about the same."""
         shown = self.result
         both = shown is not None and self._shares(shown, about_outcome=about_outcome)
-        if self.draft is not None and (both or not of_result):
+        if self.draft is not None and (both or not of_result or self._follows(shown)):
             wanted = change(self.draft.analysis)
             self._revise(self.draft, wanted, on_table(wanted, self.draft.table))
         if shown is not None and (both or of_result):
             self.results[-1] = shown.asking(on_table(change(shown.analysis), shown.fit.study.table).question)
+
+    def _follows(self, result: KeptResult | None) -> bool:
+        """Whether the draft took over this result's question for later data, and has not changed it since."""
+        if result is None or self.draft is None or self.draft.inherited is None:
+            return False
+        analysis, earlier = self.draft.analysis, self.draft.inherited[0]
+        same = (earlier.source.name, analysis.roles.outcome) == (
+            result.analysis.source.name,
+            result.analysis.roles.outcome,
+        )
+        return (
+            same
+            and analysis.question == on_table(replace(analysis, question=result.question), self.draft.table).question
+        )
 
     def _shares(self, result: KeptResult, *, about_outcome: bool) -> bool:
         if self.draft is None or result.data != self.draft.dataset.identity:

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from ice_core.carry_over import lost
 from ice_core.examples import example_for
-from pages.state.values import Draft
 from pages.state.visitors import workspace
 from pages.state.workspace import Notice
 from pages.views.data.uploading import apply_recipe, reopen_example
@@ -23,11 +23,12 @@ def _undo() -> None:
         space.go_back(space.notice.undo)
 
 
-def _start_afresh() -> None:
+def _take_instead() -> None:
     space = workspace()
-    if space.draft is not None:
-        undo, space.draft = space.snapshot(), Draft.blank(space.draft.dataset)
-        space.notice = Notice("The steps and choices are cleared.", undo=undo)
+    if space.notice is not None and space.notice.instead is not None:
+        undo, (_, draft) = space.snapshot(), space.notice.instead
+        gone = lost(draft.to_carry_over, draft.analysis)
+        space.draft, space.notice = draft, Notice("The steps and choices are replaced.", gone, undo)
 
 
 def last_change() -> None:
@@ -44,8 +45,8 @@ def last_change() -> None:
                 st.markdown(literal(notice.text))
             if notice.undo is not None:
                 st.button("Undo", on_click=_undo)
-            if notice.offers_fresh_start:
-                st.button("Start afresh", on_click=_start_afresh, help="Keep the table, with no steps and no choices.")
+            if notice.instead is not None:
+                st.button(notice.instead[0], on_click=_take_instead)
             st.button("Dismiss", on_click=lambda: setattr(workspace(), "notice", None))
 
 

@@ -9,9 +9,11 @@ from contextlib import suppress
 
 import streamlit as st
 
+from ice_core.analysis import Analysis
 from ice_core.base.errors import InputError
 from ice_core.examples import example_for
 from ice_core.storage.recipe import as_recipe, read_recipe
+from pages.state.values import Draft
 from pages.state.visitors import workspace
 from pages.state.workspace import WaitingRecipe
 
@@ -22,8 +24,8 @@ _KEEP = """export default function ({ data, setTriggerValue }) {
     else if (data.ask && localStorage.getItem(key)) setTriggerValue("kept", localStorage.getItem(key));
 }"""
 _SAVE = """export default function ({ data }) {
-    if (window.iceSaved === data.token) return;
-    window.iceSaved = data.token;
+    if ((window.iceSaved ??= new Set()).has(data.token)) return;
+    window.iceSaved.add(data.token);
     const text = atob(data.content), bytes = new Uint8Array(text.length), link = document.createElement("a");
     for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
     link.href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
@@ -33,13 +35,20 @@ _SAVE = """export default function ({ data }) {
 }"""
 
 
+def _worth_keeping(draft: Draft) -> Analysis | None:
+    """Not an example as it ships, a table with no choices yet, or the lab's data, which no upload brings back."""
+    if draft.preset is not None:
+        return draft.analysis if draft.dataset.public and draft.is_own_work else None
+    return analysis if (analysis := draft.to_keep).names_a_column else None
+
+
 def keep_recipe() -> None:
     """Hand the browser the visitor's own analysis or, where the server has none, ask what it kept."""
     space, recipe = workspace(), None
-    if (draft := space.draft) is not None and draft.is_own_work and (draft.preset is None or draft.dataset.public):
+    if (draft := space.draft) is not None and (analysis := _worth_keeping(draft)) is not None:
         space.browser_heard, space.browser_forgets = True, False
         with suppress(InputError):  # The recipe's own download says why it cannot be written.
-            recipe = as_recipe(draft.analysis)
+            recipe = as_recipe(analysis)
     data = {"recipe": recipe, "ask": not space.browser_heard, "forget": space.browser_forgets}
     with st.container(key="unseen recipe"):
         keeper = st.components.v2.component("recipe_keeper", js=_KEEP)
@@ -54,5 +63,5 @@ def keep_recipe() -> None:
 
 def save(name: str, content: bytes) -> None:
     data = {"name": name, "content": base64.b64encode(content).decode(), "token": secrets.token_hex(8)}
-    with st.container(key="unseen download"):
+    with st.container(key=f"unseen {name}"):
         st.components.v2.component("file_saver", js=_SAVE)(data=data)

@@ -39,6 +39,16 @@ def test_one_click_after_typing_downloads_what_was_typed(visit):
     assert open_study(download("Title", "A late title", "Study file")).question.title == "A late title"
 
 
+def test_two_downloads_in_quick_succession_both_arrive(visit):
+    visitor, names = visit().press("Does taking part raise assets?").go("Share"), []
+    visitor.page.on("download", lambda saved: names.append(saved.suggested_filename))
+    with visitor.page.expect_download(lambda saved: saved.suggested_filename == "tables.xlsx"):
+        for label in ("Excel workbook", "Recipe"):
+            visitor.main.get_by_role("button", name=label, exact=True).click()
+    visitor.settle()
+    assert sorted(names) == ["recipe.json", "tables.xlsx"]
+
+
 def test_an_upload_right_after_a_budget_change_arrives(visit, tmp_path):
     village_study(seed=3, subdistricts=20).to_csv(tmp_path / "new.csv", index=False)
     visitor = visit().press("Do invitations fill meetings?").go("Targeting").click("Rank a new table")

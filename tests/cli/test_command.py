@@ -2,6 +2,7 @@ import os
 import runpy
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -170,3 +171,14 @@ def test_a_recipe_that_would_give_another_estimate_is_refused(column, said, caps
     people().drop(columns=column).to_csv("next.csv", index_label="person")
     assert exit_code("run next.csv --recipe recipe.json --out results") == 1
     assert (said in capsys.readouterr().err, os.path.exists("results")) == (True, False)
+
+
+def test_a_respelt_level_is_refused_and_stakes_that_cannot_be_used_are_named(capsys):
+    Path("recipe.json").write_text(
+        as_recipe(replace(RECIPE, steps=(*RECIPE.steps, KeepRows("kind", "in", ("farm", "store")))))
+    )
+    assert exit_code("run --recipe recipe.json --out results") == 1
+    assert "the level 'store' in the filter on 'kind'" in capsys.readouterr().err
+    Path("recipe.json").write_text(as_recipe(RECIPE.with_stakes(share=50)))
+    assert exit_code("run --recipe recipe.json --out results --quiet") == 0
+    assert "Whom to treat could not be worked out. The share must" in capsys.readouterr().err

@@ -100,10 +100,8 @@ def test_an_upload_lists_what_no_longer_applies_and_can_be_undone(villages):
 
 
 def test_looking_at_another_sheet_loses_nothing(villages):
-    with pd.ExcelWriter(book := io.BytesIO()) as writer:
-        villages.to_excel(writer, sheet_name="data", index=False)
-        pd.DataFrame({"name": list("abc"), "meaning": list("xyz")}).to_excel(writer, sheet_name="codes", index=False)
-    board = Dashboard().upload("book.xlsx", book.getvalue()).go("design").set("Treatment", "invited")
+    book = workbook(data=villages, codes=pd.DataFrame({"name": list("abc"), "meaning": list("xyz")}))
+    board = Dashboard().upload("book.xlsx", book).go("design").set("Treatment", "invited")
     before = board.set("Outcome", "attendance").go("data").space.draft.analysis
     assert "The treatment 'invited'" in board.set("Change", "codes").text
     assert board.set("Change", "data").space.draft.analysis.fits_like(before)
@@ -203,3 +201,59 @@ def test_work_since_a_study_file_was_saved_comes_back_with_that_file(villages):
     restarted = Dashboard()
     restarted.space.recipe = WaitingRecipe(later, from_browser=True)
     assert restarted.upload("study.ice", content).space.result.question.notes == "Typed since"
+
+
+def test_a_prior_never_moves_to_another_person():
+    table = village_study(subdistricts=800)
+    board = with_prior(designed(table)).go("data")
+    board.upload("sorted.csv", as_csv(table.iloc[[*range(6), 7, 6, *range(8, len(table))]]))
+    assert (board.space.draft.analysis.method.priors, "The prior of 40" in board.text) == ((), True)
+
+
+def test_a_level_that_a_filter_names_and_the_new_data_respell_is_listed_and_nothing_runs(villages):
+    board = (
+        uploaded(villages).set("Column", "invitation").set("Values", ["none", "with comment form"]).press("Add step")
+    )
+    recipe = board.go("design").set("Treatment", "invited").set("Outcome", "attendance").download("Download the recipe")
+    respelt = villages.replace("with comment form", "with form")
+    board = Dashboard().upload("recipe.json", recipe).upload("next.csv", as_csv(respelt))
+    assert (board.space.result, "The level 'with comment form' in the filter on" in board.text) == (None, True)
+
+
+def test_another_study_with_a_column_in_common_inherits_nothing_unasked(villages):
+    other = villages.rename(columns={"invited": "treated", "attendance": "score"})
+    board = prepared(villages).upload("other.csv", as_csv(other))
+    assert (board.space.draft.analysis.names_a_column, "another study" in board.text) == (False, True)
+    assert board.space.draft.to_keep.roles.outcome == "attendance"
+    assert board.press("Keep what fits").space.draft.analysis.roles.covariates == ("distance_km", "log(head_age)")
+
+
+def workbook(**sheets):
+    with pd.ExcelWriter(book := io.BytesIO()) as writer:
+        for name, table in sheets.items():
+            table.to_excel(writer, sheet_name=name, index=False)
+    return book.getvalue()
+
+
+def test_the_latest_choices_go_to_every_sheet_that_they_fit_and_a_recipe_asks_for_a_lost_sheet(villages):
+    later = village_study(seed=2, subdistricts=50)
+    board = Dashboard().upload("book.xlsx", workbook(Jan=villages, Feb=later)).set("Change", "Feb")
+    board.go("design").set("Treatment", "invited").set("Outcome", "attendance").go("data").set("Change", "Jan")
+    board.go("design").set("Covariates", ["head_age"]).go("data").set("Change", "Feb")
+    assert board.space.draft.analysis.roles.covariates == ("head_age",)
+    recipe = board.go("design").download("Download the recipe")
+    board = Dashboard().upload("recipe.json", recipe).upload("next.xlsx", workbook(Jan=villages, February=later))
+    assert (board.space.draft, "has no sheet 'Feb'" in board.text) == (None, True)
+    assert len(board.press("February").space.result.fit.study) == 200
+
+
+def test_a_tab_downloads_the_recipe_that_it_shows(villages):
+    first = designed(villages)
+    Dashboard(beside=first).go("design").set("Outcome", "missing_funds")
+    assert read_recipe(first.download("Download the recipe")).roles.outcome == "attendance"
+
+
+def test_what_is_corrected_on_last_months_result_reaches_this_months_run(villages):
+    board = ran(villages).go("data").upload("next.csv", as_csv(village_study(seed=2, subdistricts=50)))
+    board.go("share").set("Notes", "Late").go("targeting").set("To choose whom", "Lower").go("design").press("Run")
+    assert (board.space.result.question.notes, board.space.result.question.higher_is_better) == ("Late", False)

@@ -68,6 +68,8 @@ def test_the_direction_is_said_once():
         (lambda tree: tree["question"].update(rho=2), "rho must lie"),
         (lambda tree: tree["steps"][0].update(step="exec"), "no step 'exec'"),
         (lambda tree: tree["steps"][0].update(operator="~"), "steps.0"),
+        (lambda tree: tree["steps"][1].pop("step"), "'steps.1' needs"),
+        (lambda tree: tree["question"]["stakes"].update(higher_is_better=True), "belongs in 'question'"),
         (lambda tree: tree.update(version=99), "upgrade"),
         (lambda tree: tree.pop("format"), "is no recipe"),
     ],

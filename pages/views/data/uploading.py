@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -91,10 +92,15 @@ def _open(upload: Upload, reading: Options, read: Callable[[], Dataset | Result]
 
 
 def _answer(upload: Upload, reading: Options, keyword: str, value: Any) -> None:
-    if keyword == "sheet":  # Another table, which has its own answers.
+    _read(upload, replace(reading, **{keyword: value}))
+
+
+def _change(upload: Upload, reading: Options, assumed: Assumption, choice: str) -> None:
+    value = assumed.choices.get(choice)
+    if assumed.keyword == "sheet":  # Another table, which has its own answers.
         earlier = workspace().earlier.get((upload.digest, value))
         reading = Options() if earlier is None else earlier.source.reading
-    _read(upload, replace(reading, **{keyword: value}))
+    _answer(upload, reading, str(assumed.keyword), value)
 
 
 def _follow_opening() -> None:
@@ -136,10 +142,7 @@ def assumptions(dataset: Dataset) -> None:
                 text(assumed.sentence)
             if assumed.keyword is not None and assumed.choices:
                 now = next((name for name, value in assumed.choices.items() if value == assumed.value), None)
-
-                def change(name: str, one: Assumption = assumed) -> None:
-                    _answer(upload, reading, str(one.keyword), one.choices.get(name))
-
+                change = partial(_change, upload, reading, assumed)
                 with right:
                     key, names = f"assumed {assumed.keyword} {place}", list(assumed.choices)
                     pick("Change", key, names, now, change, optional=now is None, label_visibility="collapsed")
