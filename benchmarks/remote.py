@@ -137,6 +137,8 @@ class Remote:
         asking.rerun_script.MergeFrom(
             type(asking.rerun_script)(query_string=self._query, page_script_hash=self._page, **how)
         )
+        on_page = {getattr(element, "id", None) for _, element in self.shown.values()}  # A browser forgets the rest.
+        self._states = {key: state for key, state in self._states.items() if key in on_page}
         asking.rerun_script.widget_states.widgets.extend([*self._states.values(), *triggers])
         early = ForwardMsg.FINISHED_EARLY_FOR_RERUN
         self._exchange(asking, lambda one: one.HasField("script_finished") and one.script_finished != early)

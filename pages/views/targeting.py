@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from ice_core.analysis import Analysis
 from ice_core.data.columns import is_number
 from ice_core.decisions.targeting import Targeting
 from ice_core.effects.decisions.stakes import USUAL_SHARE
@@ -20,6 +21,13 @@ from pages.widgets.results import DIRECTIONS, MOST_ROWS_SHOWN, asking, direction
 from pages.widgets.waiting import worked_out
 
 LIMITS, FIRST_BUDGET = ["A share of units", "A budget"], 1000.0
+# Setting one clears the other, which another tab may have set.
+ALTERNATIVES: dict[str, dict[str, Any]] = {
+    "share": {"budget": None},
+    "budget": {"share": None},
+    "cost": {"cost_column": None},
+    "cost_column": {"cost": 0.0},
+}
 
 
 def direction(result: KeptResult, voice: Voice) -> None:
@@ -39,12 +47,15 @@ def direction(result: KeptResult, voice: Voice) -> None:
     )
 
 
-def _staking(result: KeptResult, changes: Callable[[Any], dict[str, Any]], *, about_outcome: bool = False) -> OnEdit:
-    return asking(result, lambda analysis, value: analysis.with_stakes(**changes(value)), about_outcome=about_outcome)
+def _staking(result: KeptResult, field: str, convert: Callable[[Any], Any] = lambda value: value) -> OnEdit:
+    def change(analysis: Analysis, value: Any) -> Analysis:
+        return analysis.with_stakes(**{field: convert(value)}, **ALTERNATIVES.get(field, {}))
+
+    return asking(result, change, about_outcome=field == "value")
 
 
 def _amount(label: str, result: KeptResult, field: str, step: float = 1.0, **options: Any) -> None:
-    on_edit = _staking(result, lambda amount: {field: amount}, about_outcome=field == "value")
+    on_edit = _staking(result, field)
     amount = max(float(getattr(result.question.stakes, field)), 0.0)
     bound(st.number_input, label, f"stakes {field}", amount, on_edit, min_value=0.0, step=step, format="%f", **options)
 
@@ -66,7 +77,7 @@ def stakes_form(result: KeptResult) -> None:
             "barred",
             study.roles.covariates,
             stakes.without,
-            _staking(result, lambda names: {"without": names}),
+            _staking(result, "without"),
             format_func=labelled(study.table),
             placeholder="None",
             help="Neither the ranking nor the rule uses them. Other columns may still stand in for them.",
@@ -75,13 +86,13 @@ def stakes_form(result: KeptResult) -> None:
 
 def _limit(result: KeptResult) -> None:
     stakes, by_budget = result.question.stakes, result.question.stakes.budget is not None
-    switch = _staking(result, lambda name: {"share": None, "budget": FIRST_BUDGET if name == LIMITS[1] else None})
+    switch = _staking(result, "budget", lambda name: FIRST_BUDGET if name == LIMITS[1] else None)
     pick("Limit", "limit", LIMITS, LIMITS[by_budget], switch, optional=False)
     if by_budget:
         _amount("Budget", result, "budget", 100.0)
     else:
         percent = min(max(round(100 * (stakes.share or USUAL_SHARE)), 1), 100)
-        on_edit = _staking(result, lambda percent: {"share": percent / 100})
+        on_edit = _staking(result, "share", lambda percent: percent / 100)
         bound(st.slider, "Share to treat", "share", percent, on_edit, min_value=1, max_value=100, format="%d%%")
 
 
@@ -89,7 +100,7 @@ def _cost(result: KeptResult) -> None:
     table, roles, chosen = result.fit.study.table, result.fit.study.roles, result.question.stakes.cost_column
     taken = (roles.outcome, roles.treatment, roles.assigned, result.id_column)
     names = [name for name, values in table.items() if is_number(values) and name not in taken]
-    on_edit = _staking(result, lambda name: {"cost_column": name, "cost": 0.0})
+    on_edit = _staking(result, "cost_column")
     pick(
         "Cost column",
         "cost column",

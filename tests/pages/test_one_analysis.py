@@ -257,3 +257,9 @@ def test_what_is_corrected_on_last_months_result_reaches_this_months_run(village
     board = ran(villages).go("data").upload("next.csv", as_csv(village_study(seed=2, subdistricts=50)))
     board.go("share").set("Notes", "Late").go("targeting").set("To choose whom", "Lower").go("design").press("Run")
     assert (board.space.result.question.notes, board.space.result.question.higher_is_better) == ("Late", False)
+
+
+def test_a_share_from_one_tab_replaces_a_budget_from_another(villages):
+    first = ran(villages).go("targeting")
+    Dashboard(beside=first).go("targeting").set("Limit", "A budget")
+    assert "Treating the 20%" in first.set("Share to treat", 20).text
