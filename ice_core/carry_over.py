@@ -130,8 +130,8 @@ def _roles_on(roles: Roles, table: pd.DataFrame) -> Roles:
 
 def lost(wanted: Analysis, kept: Analysis) -> list[str]:
     """In words, what `wanted` holds and `kept` does not."""
-    remaining = set(_parts(kept))
-    return [part for part in dict.fromkeys(_parts(wanted)) if part not in remaining]
+    remaining = set(parts(kept))
+    return [part for part in dict.fromkeys(parts(wanted)) if part not in remaining]
 
 
 def changes_the_estimate(wanted: Analysis, kept: Analysis) -> bool:
@@ -139,7 +139,8 @@ def changes_the_estimate(wanted: Analysis, kept: Analysis) -> bool:
     return not wanted.with_method(priors=()).fits_like(kept.with_method(priors=()))
 
 
-def _parts(analysis: Analysis) -> Iterator[str]:
+def parts(analysis: Analysis) -> Iterator[str]:
+    """In words, each choice that can cease to apply."""
     roles, method, question, stakes = analysis.roles, analysis.method, analysis.question, analysis.question.stakes
     for step in analysis.steps:
         place = f"the {'filter on' if isinstance(step, KeepRows) else 'merging of'} '{step.column}'"

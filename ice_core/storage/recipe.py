@@ -11,6 +11,7 @@ from ice_core.analysis import Analysis
 from ice_core.base.errors import InputError
 from ice_core.base.files import MEGABYTE
 from ice_core.data import preparation
+from ice_core.matching.matcher import PROCEDURES
 from ice_core.report.saving.values import Unsavable, pack, unpack
 
 EXTENSION = ".json"
@@ -84,7 +85,10 @@ def analysis_from(tree: dict[str, Any]) -> Analysis:
         if step["step"] not in STEPS:
             raise UnknownSetting(f"there is no step '{step['step']}'")
         steps.append(from_tree(STEPS[step["step"]], _without(step, "step"), f"steps.{number}"))
-    return replace(from_tree(Analysis, _without(tree, "format", "version", "steps")), steps=tuple(steps))
+    analysis = from_tree(Analysis, _without(tree, "format", "version", "steps"))
+    if unknown := [one.method for one in analysis.method.matching if one.method not in PROCEDURES]:
+        raise UnknownSetting(f"there is no matching method '{unknown[0]}'")
+    return replace(analysis, steps=tuple(steps))
 
 
 def _without(tree: dict[str, Any], *keys: str) -> dict[str, Any]:

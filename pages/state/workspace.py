@@ -8,7 +8,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from ice_core.analysis import Analysis
-from ice_core.carry_over import after_change, lost, on_table
+from ice_core.carry_over import after_change, lost, on_table, parts
 from ice_core.data.preparation import Step, prepare
 from ice_core.data.reading.records import Options
 from ice_core.fit import Fit
@@ -117,15 +117,14 @@ class Workspace:
         before = self.draft.analysis
         wanted = change(before)
         self._revise(self.draft, wanted, after_change(wanted, on_table(after_change(before, wanted), self.draft.table)))
-        shown, outcome = self.result, self.draft.analysis.roles.outcome
-        if shown and before.roles.outcome != outcome and self._shares(shown, about_outcome=True):
+        shown, changed = self.result, before.roles.outcome != self.draft.analysis.roles.outcome
+        if shown is not None and changed and self._shares(shown, about_outcome=True):
             # Back at the result's own outcome, whose direction and value are known.
             asked = shown.question
             known = self.draft.analysis.with_question(higher_is_better=asked.higher_is_better, target=asked.target)
             self.draft = replace(self.draft, analysis=known.with_stakes(value=asked.stakes.value))
-            if self.notice is not None and self.notice.lost and self.notice.undo is not None:
-                still = lost(self.notice.undo.draft.analysis, self.draft.analysis)
-                gone = [part for part in self.notice.lost if part in still]
+            if self.notice is not None and self.notice.lost:
+                gone = [part for part in self.notice.lost if part not in set(parts(self.draft.analysis))]
                 self.notice = replace(self.notice, lost=gone) if gone else None
 
     def set_steps(self, steps: tuple[Step, ...]) -> None:
@@ -138,6 +137,8 @@ class Workspace:
     def _revise(self, draft: Draft, wanted: Analysis, kept: Analysis) -> None:
         if gone := lost(wanted, kept):
             self.notice = Notice("After this change, some choices no longer apply.", gone, self.snapshot())
+        elif self.notice is not None and self.notice.undo and self.notice.undo.draft.dataset is draft.dataset:
+            self.notice = replace(self.notice, undo=None)  # It would now undo this change too.
         self.draft, self.failure = replace(draft, analysis=kept.on_rows_of(draft.dataset.raw)), None
 
     def ask(self, change: Change, *, of_result: bool, about_outcome: bool = False) -> None:
@@ -152,16 +153,14 @@ class Workspace:
 
     def _follows(self, result: KeptResult | None) -> bool:
         """Whether the draft took over this result's question for later data, and has not changed it since."""
-        if result is None or self.draft is None or self.draft.inherited is None:
+        draft = self.draft
+        if result is None or draft is None or draft.inherited is None:
             return False
-        analysis, earlier = self.draft.analysis, self.draft.inherited[0]
-        same = (earlier.source.name, analysis.roles.outcome) == (
-            result.analysis.source.name,
-            result.analysis.roles.outcome,
-        )
+        taken_over = on_table(replace(draft.analysis, question=result.question), draft.table).question
         return (
-            same
-            and analysis.question == on_table(replace(analysis, question=result.question), self.draft.table).question
+            draft.inherited[0].source.name == result.analysis.source.name
+            and draft.analysis.roles.outcome == result.analysis.roles.outcome
+            and draft.analysis.question == taken_over
         )
 
     def _shares(self, result: KeptResult, *, about_outcome: bool) -> bool:

@@ -153,6 +153,7 @@ def test_the_direction_stays_with_its_outcome(villages):
     assert board.widget("Which is better?").value == "Neither"
     assert board.set("Which is better?", "Lower").space.result.question.higher_is_better is True
     assert board.set("Outcome", "attendance").widget("Which is better?").value == "Higher"
+    assert "Which direction" not in board.text
 
 
 def test_the_labs_comparison_outlives_other_data():
@@ -263,3 +264,8 @@ def test_a_share_from_one_tab_replaces_a_budget_from_another(villages):
     first = ran(villages).go("targeting")
     Dashboard(beside=first).go("targeting").set("Limit", "A budget")
     assert "Treating the 20%" in first.set("Share to treat", 20).text
+
+
+def test_undo_is_withdrawn_once_it_would_take_later_work_with_it(villages):
+    board = with_prior(designed(villages)).set("Outcome", "missing_funds").set("Seed", 3)
+    assert ("The prior of 40" in board.text, "Undo" in [button.label for button in board.app.button]) == (True, False)

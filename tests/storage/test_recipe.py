@@ -70,6 +70,7 @@ def test_the_direction_is_said_once():
         (lambda tree: tree["steps"][0].update(operator="~"), "steps.0"),
         (lambda tree: tree["steps"][1].pop("step"), "'steps.1' needs"),
         (lambda tree: tree["question"]["stakes"].update(higher_is_better=True), "belongs in 'question'"),
+        (lambda tree: tree["method"]["matching"][0].update(method="nearest"), "no matching method 'nearest'"),
         (lambda tree: tree.update(version=99), "upgrade"),
         (lambda tree: tree.pop("format"), "is no recipe"),
     ],
