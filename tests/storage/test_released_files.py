@@ -1,6 +1,8 @@
 """Files that earlier code saved. Those of version 1 come from commit 80a7440 or before."""
 
+import io
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from small_studies import DESIGNS, EVERY_STEP, answers
 import ice_core as ice
 from ice_core import designs
 from ice_core.data.preparation import Log, MarkMissing
+from ice_core.data.suspicions import assigned_singly, real_values
 from ice_core.effects.decisions.stakes import Stakes
 from ice_core.effects.splits import Split
 from ice_core.report.text.groups import all_groups
@@ -65,3 +68,15 @@ def test_a_refit_by_another_release_says_so_also_once_saved_again():
     with pytest.warns(ice.StudyWarning, match="saved by ICE Explorer 0.1.0"):
         assert fit.predict(fit.study.table).expected.corr(fit.units().expected) > 0.5
     assert "saved by ICE Explorer 0.1.0" in ice.brief(fit)
+
+
+def test_costs_and_answers_that_only_the_first_dashboards_controls_held_are_kept():
+    with zipfile.ZipFile(VERSION_1 / "dashboard.ice") as source, zipfile.ZipFile(edited := io.BytesIO(), "w") as target:
+        document = json.loads(source.read("study.json"))
+        document["context"]["stakes"] = None
+        document["context"]["choices"]["of"] += [["real values b (98, 99)", True], ["no cluster w None", True]]
+        for name in source.namelist():
+            target.writestr(name, json.dumps(document) if name == "study.json" else source.read(name))
+    analysis = open_study(edited.getvalue()).analysis
+    assert (analysis.question.target, analysis.question.stakes) == (False, Stakes(True, cost=0.25, share=0.3))
+    assert analysis.confirmed == (real_values("b", (98, 99)), assigned_singly(analysis.roles))
