@@ -10,6 +10,7 @@ from ice_core.base.arrays import Floats
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.matching.usage import Usage, matched_weights
+from ice_core.sampler.nuisances import target_weights
 from ice_core.sampler.residual_noise import effective_cells
 
 # The customary limits on a standardised difference: with a model to mend what is left, and without.
@@ -31,7 +32,7 @@ def check_balance(averages: Averages, usage: Usage, signed: Floats) -> Balance:
     """A dose is split at its median for the means, and its gaps are those between doses two SDs apart."""
     study, adjusted = averages.study, averages.posterior.method.adjustment != "none"
     high = study.w > min(np.median(study.w), study.w[study.w < study.w.max()].max())
-    sides = [study.weight * side / (study.weight @ side) for side in (~high, high)]
+    sides = [target_weights(study, side) for side in (~high, high)]
     means = [side @ study.x for side in sides]
     variance = np.mean([side @ study.x**2 - mean**2 for side, mean in zip(sides, means, strict=True)], axis=0)
     spread = np.sqrt(np.maximum(variance, 1e-12))

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Hashable, Sequence
 from contextlib import closing
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -184,11 +184,6 @@ def _analysed(options: argparse.Namespace, work: Work) -> tuple[Result, list[str
     fit = run_fit(table, analysis.roles, analysis.method, work)
     warnings = [f"Left out of the recipe, since it does not apply here: {part}." for part in lost(wanted, analysis)]
     warnings += warnings_for(table, analysis.roles, analysis.confirmed) + [PUBLISHED] * analysis.method.as_published
-    try:
-        if analysis.question.target:
-            fit.target(**asdict(analysis.question.stakes))
-    except InputError as error:
-        warnings.append(f"Whom to treat could not be worked out. {error.plain}")
     return Result(analysis, fit, raw if analysis.steps else None, prepared.rows_left), warnings
 
 
@@ -202,8 +197,10 @@ def run(options: argparse.Namespace) -> None:
     with closing(ProgressBar(sys.stderr)) as bar:
         work = Work(threads=options.threads, progress=None if options.quiet else bar)
         result, warnings = _analysed(options, work.stage(0, FITTING, "Reading the file"))
-        write_result(result, options.out, overwrite=options.overwrite, work=work.stage(FITTING, 1))
+        findings = write_result(result, options.out, overwrite=options.overwrite, work=work.stage(FITTING, 1))
         work.stage(1, 1, "Done")
+    if findings.why_no_targeting:
+        warnings.append(f"Whom to treat could not be worked out. {findings.why_no_targeting}")
     for text in warnings:
         print(f"Warning: {in_options(text)}", file=sys.stderr)
     print(sentences.headline(result.fit, Voice.of_result(result)))

@@ -52,12 +52,6 @@ class Study:
         """The arms that some unit's missing outcome is taken from."""
         return np.flatnonzero(np.bincount(1 - self.arm[self.estimated], minlength=2)).tolist()
 
-    def on_table(self, units: Bools) -> Bools:
-        """These units, as a mask over the table's rows."""
-        rows = np.zeros(len(self.table), bool)
-        rows[self.rows[units]] = True
-        return rows
-
     @cached_property
     def cluster(self) -> Ints:
         return np.arange(len(self)) if self.roles.clustered_by is None else self.groups(self.roles.clustered_by)

@@ -10,6 +10,7 @@ import pandas as pd
 from ice_core.base.arrays import Bools
 from ice_core.base.errors import InputError
 from ice_core.data.columns import categories, column, column_name, is_number, level_name, numbers, spelling
+from ice_core.data.study import Study
 
 MOST_GROUPS = 24
 MOST_LEVELS_OF_A_NUMBER = 6
@@ -82,3 +83,10 @@ def crossed(table: pd.DataFrame, splits: Sequence[Split], rows: Bools) -> dict[s
         for parts in product(*(groups.items() for groups in each))
     }
     return {name: mask for name, mask in combined.items() if (mask & rows).any()}
+
+
+def subgroups_of(study: Study, grouping: Grouping) -> dict[str, Bools]:
+    """Masks on the table, of the groups that hold some unit with an effect."""
+    used = np.zeros(len(study.table), bool)
+    used[study.rows[study.estimated]] = True
+    return crossed(study.table, grouping, used)

@@ -11,6 +11,7 @@ from ice_core.designs.panel import event_time
 from ice_core.designs.panel_models import mean_gap, two_way
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate, tail
+from ice_core.sampler.nuisances import target_weights
 from ice_core.sampler.residual_noise import Side, cells_in, residual_noise
 
 MOST_LEADS, MOST_LAGS = 8, 15
@@ -92,7 +93,7 @@ def dose_response(averages: Averages, level: float) -> DoseResponse:
     bands = quantile_bands(study.w, int(np.clip(len(study) // 60, 3, 10)))
     rng, estimates, departures = averages.posterior.work.rng("dose"), [], []
     for band in bands:
-        side = Side(study.weight * band / (study.weight @ band), study.estimated)
+        side = Side(target_weights(study, band), study.estimated)
         noise = residual_noise(model.residual, [side], bootstrap, None, rng)
         mean = float(side.weights @ (line + off_line))
         estimates.append(Estimate.of(mean, mean + noise, level))

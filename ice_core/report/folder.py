@@ -13,7 +13,7 @@ from ice_core.fit import Fit
 from ice_core.report.context import Context
 from ice_core.report.documents import exports
 from ice_core.report.documents.brief import render
-from ice_core.report.documents.findings import find
+from ice_core.report.documents.findings import Findings, find
 from ice_core.report.documents.spreadsheets import as_csv, as_excel
 from ice_core.report.script import script
 from ice_core.report.text.groups import all_groups
@@ -52,13 +52,13 @@ def write_folder(
     write_result((context or Context()).result(fit), Path(folder), overwrite=overwrite, work=work or Work())
 
 
-def write_result(result: Result, folder: Path, *, overwrite: bool, work: Work) -> None:
+def write_result(result: Result, folder: Path, *, overwrite: bool, work: Work) -> Findings:
     """No file appears until all are ready, so that a stopped run leaves no mix of old and new."""
     require_room(folder, overwrite=overwrite)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(".part", ".", folder) as drafts:
-            _write_all(result, Path(drafts), work)
+            findings = _write_all(result, Path(drafts), work)
             require_room(folder, overwrite=overwrite)
             for name in (*FILES, *IF_ASKED):
                 if Path(drafts, name).exists():
@@ -67,9 +67,10 @@ def write_result(result: Result, folder: Path, *, overwrite: bool, work: Work) -
                     (folder / name).unlink(missing_ok=True)
     except OSError as error:
         raise unwritable(folder, error) from error
+    return findings
 
 
-def _write_all(result: Result, folder: Path, work: Work) -> None:
+def _write_all(result: Result, folder: Path, work: Work) -> Findings:
     fit, question, voice = result.fit, result.question, Voice.of_result(result)
     compared: dict[Roles, Row] = {}
     findings = find(result, work.stage(0, 0.4), compared)
@@ -93,3 +94,4 @@ def _write_all(result: Result, folder: Path, work: Work) -> None:
         (folder / name).write_bytes(contents[name]())
     with replacing(folder / STUDY) as file:
         write_study(result.saved(), file, work=work.stage(0.95, 1, f"Writing {STUDY}"))
+    return findings

@@ -32,7 +32,7 @@ MATCHING_CELLS = 10_000_000  # Past this many units × draws, several draws shar
 
 @dataclass(frozen=True)
 class Posterior:
-    """Arrays, but for `predictors`. The pools follow from the study and the seed, and are drawn when asked for."""
+    """Arrays, but for `predictors`. The sampler follows from the study and the seed."""
 
     study: Study
     method: Method
@@ -72,9 +72,11 @@ def sample_posterior(study: Study, method: Method, fit: FitModels, work: Work) -
         missing = missing.with_prior(unit, outcome, prior.sd)
     weights = mean_family_weights([one.family_weights for one in models] if adjusted else [])
     predictors = [one.predictor for one in models if one.predictor]
-    return Posterior(
+    posterior = Posterior(
         study, method, work.silent(), bootstrap, nuisances, weights, predictions, missing, rounds, predictors
     )
+    vars(posterior)["sampler"] = sampler  # Only a reopened study has to build it again.
+    return posterior
 
 
 def mean_family_weights(each: Sequence[dict[str, float]]) -> dict[str, float]:

@@ -17,7 +17,7 @@ from ice_core.base.arrays import Bools
 from ice_core.base.errors import InputError
 from ice_core.base.work import Work, one_blas_thread
 from ice_core.effects.averages import Averages
-from ice_core.effects.splits import crossed
+from ice_core.effects.splits import subgroups_of
 from ice_core.report.saving.values import Unsavable
 from ice_core.settings import Method
 from ice_core.storage import archive, version_1
@@ -68,7 +68,7 @@ def _reported(saved: Saved) -> Iterator[Bools]:
     yield from (estimand.units(study) for estimand in first.design.estimands)
     for grouping in saved.analysis.question.subgroups:
         with suppress(InputError):  # A subgroup that cannot be shown must not keep the study from being saved.
-            masks = crossed(study.table, grouping, study.on_table(study.estimated))
+            masks = subgroups_of(study, grouping)
             yield from (rows[study.rows] & study.estimated for rows in masks.values())
 
 

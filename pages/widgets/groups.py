@@ -10,7 +10,7 @@ from ice_core.base.errors import InputError
 from ice_core.base.work import Work
 from ice_core.data.columns import categories, level_name, numbers
 from ice_core.effects.estimates import Estimate
-from ice_core.effects.splits import Split, crossed, cut_name, is_scale, round_cuts
+from ice_core.effects.splits import Split, cut_name, is_scale, round_cuts, subgroups_of
 from ice_core.report.figures import effect_figures
 from ice_core.report.text import tables
 from ice_core.report.text.voice import Voice
@@ -70,12 +70,15 @@ def group_effects(result: KeptResult, splits: tuple[Split, ...], *, headline: bo
     average = fit.headline if headline else fit.average
 
     def task(work: Work) -> Groups:
-        used = study.on_table(study.estimated)
-        masks = crossed(study.table, splits, used)
+        masks = subgroups_of(study, splits)
         if not masks:
             raise InputError("No unit falls in these groups. Choose levels or cut points.")
         estimates = dict(zip(masks, work.map(average, list(masks.values())), strict=True))
-        return estimates, {name: int((mask & used).sum()) for name, mask in masks.items()}, average()
+        return (
+            estimates,
+            {name: int(mask[study.rows[study.estimated]].sum()) for name, mask in masks.items()},
+            average(),
+        )
 
     return worked_out(result, ("groups", splits, headline), "Averaging the groups", task)
 

@@ -59,6 +59,7 @@ class Findings:
     compared: Compared | None
     whom_to_treat: list[Part]
     targeting: Targeting | None
+    why_no_targeting: str  # If it was asked for.
     checks: list[Assessment]
     assumptions: list[str]
     methods: str
@@ -75,13 +76,14 @@ def find(result: Result, work: Work | None = None, known: dict[Roles, Row] | Non
     discovered = _discovered(fit, voice)
     named = [_named(fit, voice, one) for one, _ in work.stage(0.8, 0.9, "Averaging the groups").split(subgroups)]
     work.stage(0.9, 1, "Writing the brief")
-    whom_to_treat, targeting = [], None
+    whom_to_treat, targeting, refusal = [], None, ""
     try:
         if question.target:
             targeting = fit.target(**asdict(question.stakes))
             whom_to_treat = _whom_to_treat(fit, voice, targeting)
     except InputError as error:  # The question may come from an earlier run, which allowed it.
-        whom_to_treat = [Part(f"This was asked for, but could not be worked out. {error.plain}")]
+        refusal = error.plain
+        whom_to_treat = [Part(f"This was asked for, but could not be worked out. {refusal}")]
     return Findings(
         question=f"The effect of {voice.received} on {voice.outcome}",
         published=PUBLISHED if fit.method.as_published else None,
@@ -94,6 +96,7 @@ def find(result: Result, work: Work | None = None, known: dict[Roles, Row] | Non
         compared=compared,
         whom_to_treat=whom_to_treat,
         targeting=targeting,
+        why_no_targeting=refusal,
         checks=checks,
         assumptions=_assumptions(fit),
         methods=" ".join(

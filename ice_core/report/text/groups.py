@@ -8,7 +8,7 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools, Ints
 from ice_core.effects.estimates import Estimate
-from ice_core.effects.splits import Grouping, crossed
+from ice_core.effects.splits import Grouping, subgroups_of
 from ice_core.fit import Fit
 from ice_core.report.text.voice import Voice
 
@@ -45,7 +45,7 @@ def main_averages(fit: Fit, voice: Voice) -> list[tuple[str, str, str]]:
 def named_groups(fit: Fit, grouping: Grouping) -> dict[str, GroupAverage]:
     """The headline's estimand in each group."""
     study = fit.study
-    masks = crossed(study.table, grouping, study.on_table(study.estimated))
+    masks = subgroups_of(study, grouping)
     return {name: _sized(fit, fit.headline(rows), rows[study.rows]) for name, rows in masks.items()}
 
 
