@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import stdtr
@@ -28,13 +29,21 @@ MOST_LOG_FACTOR = 700  # Past this the factor overflows.
 class Heterogeneity:
     p_value: float  # For one effect for all, combined over many shapes that it could take instead.
     bayes_factor: float  # For an effect that moves with some one covariate, from held-out residuals.
-    judged: int  # Units behind the p-value.
     found: bool
 
 
-@one_blas_thread()
+_kept: WeakKeyDictionary[Averages, Heterogeneity] = WeakKeyDictionary()
+
+
 def heterogeneity(averages: Averages) -> Heterogeneity:
-    scores = held_out(averages)
+    """Kept as long as the fit, since the search for groups and every report start from it."""
+    if averages not in _kept:
+        _kept[averages] = _test(held_out(averages))
+    return _kept[averages]
+
+
+@one_blas_thread()
+def _test(scores: HeldOut) -> Heterogeneity:
     covariates, study = scores.allowed(), scores.study
     x = matrix(covariates, study.table, study.rows[scores.searched])
     tests = [
@@ -43,7 +52,7 @@ def heterogeneity(averages: Averages) -> Heterogeneity:
     ]
     p_value = _harmonic_mean_p(*map(np.concatenate, zip(*tests, strict=True)))
     factor = float(np.exp(min(log_bayes_factor(scores, covariates), MOST_LOG_FACTOR)))
-    return Heterogeneity(p_value, factor, len(scores.units), p_value < MOST_P_VALUE)
+    return Heterogeneity(p_value, factor, p_value < MOST_P_VALUE)
 
 
 def _fixed_shapes(scores: HeldOut, x: Floats) -> Iterator[tuple[Floats, Floats]]:

@@ -8,6 +8,7 @@ import pytest
 from made_up import (
     DESIGNS,
     covers,
+    design_runs,
     encouraged,
     own_coverage,
     quick,
@@ -28,18 +29,8 @@ NOISES = {
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_intervals_cover_the_average_and_own_effects_without_being_vague(design):
-    make, options = DESIGNS[design]
-
-    def run(seed):
-        table = make(seed)
-        fit = quick(table, seed=seed, **options)
-        used, average = table.loc[fit.units().index], fit.average()
-        truth = np.average(used.tau, weights=used.get("weight"))
-        error = {"square error": (average.mean - truth) ** 2, "sd": average.sd}
-        return {"average": covers(average, truth), "own": own_coverage(fit, table)} | error
-
-    found = simulate(run)
-    assert found.average >= BAR
+    found = design_runs(design, quick)
+    assert found.covered >= BAR
     assert found.own >= 0.92
     assert found.sd < 2 * np.sqrt(found["square error"])
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from made_up import DESIGNS, covers, default, encouraged, own_coverage, simple, simulate
+from made_up import DESIGNS, covers, default, design_runs, encouraged, simple, simulate
 
 RUNS = 12
 LEARNED = [name for name in DESIGNS if name != "unadjusted"]
@@ -13,17 +13,7 @@ LEARNED = [name for name in DESIGNS if name != "unadjusted"]
 
 @cache
 def runs_of(design):
-    make, options = DESIGNS[design]
-
-    def run(seed):
-        table = make(seed)
-        fit = default(table, seed=seed, **options)
-        used, average = table.loc[fit.units().index], fit.average()
-        truth = np.average(used.tau, weights=used.get("weight"))
-        z = (average.mean - truth) / average.sd
-        return {"covered": covers(average, truth), "z": z, "z²": z**2, "own": own_coverage(fit, table)}
-
-    return simulate(run, RUNS)
+    return design_runs(design, default, RUNS)
 
 
 @pytest.mark.parametrize("design", LEARNED)

@@ -134,3 +134,19 @@ DESIGNS = {
 
 def simulate(run, runs=80):
     return pd.DataFrame([run(seed) for seed in range(runs)], dtype=float).mean()
+
+
+def design_runs(design, fit_with, runs=80):
+    """Mean coverage and errors over seeded studies of one design."""
+    make, options = DESIGNS[design]
+
+    def run(seed):
+        table = make(seed)
+        fit = fit_with(table, seed=seed, **options)
+        used, average = table.loc[fit.units().index], fit.average()
+        truth = np.average(used.tau, weights=used.get("weight"))
+        error = average.mean - truth
+        sizes = {"z": error / average.sd, "z²": (error / average.sd) ** 2, "square error": error**2, "sd": average.sd}
+        return {"covered": covers(average, truth), "own": own_coverage(fit, table)} | sizes
+
+    return simulate(run, runs)
