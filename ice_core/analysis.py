@@ -78,9 +78,11 @@ class Analysis:
     confirmed: tuple[str, ...] = ()  # The analyst's answers to suspicions about the data.
 
     def with_roles(self, **changes: Any) -> "Analysis":
-        """Another treatment has arms of its own."""
+        """Another treatment has arms of its own, and was assigned in its own way."""
         if changes.get("treatment", self.roles.treatment) != self.roles.treatment:
-            changes = {"treated": (), "control": (), "dose": False} | changes
+            changes = {"treated": (), "control": (), "dose": False, "step": 1.0, "randomised": False} | changes
+        if changes.get("instrument", self.roles.instrument) != self.roles.instrument:
+            changes = {"randomised": False} | changes
         roles = self.roles.with_outcome(changes.get("outcome", self.roles.outcome))
         return replace(self, roles=replace(roles, **changes))
 

@@ -51,7 +51,7 @@ def after_change(before: Analysis, after: Analysis) -> Analysis:
 
 
 def _comparison(roles: Roles) -> tuple[object, ...]:
-    return roles.outcome, roles.treatment, roles.treated, roles.control, roles.dose, roles.assigned
+    return roles.outcome, roles.treatment, roles.treated, roles.control, roles.dose, roles.step, roles.assigned
 
 
 def on_table(analysis: Analysis, table: pd.DataFrame) -> Analysis:
@@ -123,6 +123,8 @@ def _roles_on(roles: Roles, table: pd.DataFrame) -> Roles:
         treated=tuple(filter(is_level, roles.treated)),
         control=tuple(filter(is_level, roles.control)),
         dose=roles.dose and treatment is not None,
+        step=roles.step if treatment is not None else Roles.step,
+        randomised=roles.randomised and treatment is not None and single["instrument"] == roles.instrument,
         **single,  # type: ignore[arg-type]
     )
 
@@ -169,6 +171,8 @@ def parts(analysis: Analysis) -> Iterator[str]:
         "which direction of the outcome is better": question.higher_is_better is not None,
         "the value of the outcome": stakes.value != Stakes.value,
         "“Whom to treat” in the brief": question.target,
+        "the step of the dose": roles.step != Roles.step,
+        "the random assignment": roles.randomised,
         "the fixed rho": question.rho is not None,
     }
     yield from (what for what, present in said.items() if present)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from ice_core.base.arrays import Floats
 from ice_core.base.errors import InputError
 from ice_core.base.work import Work
 from ice_core.data.arms import MOST_ARMS
@@ -31,7 +32,7 @@ def compare(
     arms = [roles.treated]
     levels = categories(column(table, roles.treatment))[1]
     if fit.design.offers("other arms") and 2 < len(levels) <= MOST_ARMS:
-        control = fit.study.values(roles.treatment)[fit.study.w == 0]
+        control = column(table, roles.treatment).iloc[fit.study.rows[fit.study.w == 0]]
         roles = replace(roles, control=tuple(categories(control)[1]))
         arms = [(level,) for level in levels if level not in roles.control]
     cases = [(name, arm) for name in dict.fromkeys([roles.outcome, *names(outcomes)]) for arm in arms]
@@ -44,21 +45,25 @@ def compare(
         [replace(roles.with_outcome(name), treated=arm) for name, arm in cases],
     )
     for one, stage in (work or fit.posterior.work).split([one for one in wanted if one not in known]):
-        known[one] = _row(fit if (one, method) == (fit.study.roles, fit.method) else run(table, one, method, stage))
+        # Another arm has its own overlap, and so its own estimand.
+        same_arms = len(arms) == 1 or np.array_equal(fit.design.received(table, one).w[fit.study.rows], fit.study.w)
+        same = (one, method) == (fit.study.roles, fit.method)
+        known[one] = _row(fit if same else run(table, one, method, stage, fit.estimand if same_arms else None))
     return _allow_for_many(pd.DataFrame([known[one] for one in wanted]))
 
 
 def _row(fit: Fit) -> Row:
-    study, effect = fit.study, fit.average()
+    study, effect = fit.study, fit.headline()
     base = study.donors[0]
-    regression, error = regression_estimate(study)
+    regression, error = regression_estimate(study, None if fit.first_stage is None else fit.first_stage.study.y)
     return {
         "outcome": study.roles.outcome,
         "arm": study.arms.treated,
+        "estimand": fit.estimand.label,
         "outcome_type": fit.outcome_type,
         "units": len(study),
         "smaller_arm": min(map(len, study.donors)),
-        "control_mean": np.average(study.y[base], weights=study.weight[base]),
+        "control_mean": np.average(study.y[base], weights=fit.averages.relevance[base]),
         "effect": effect.mean,
         "low": effect.low,
         "high": effect.high,
@@ -80,21 +85,32 @@ def _allow_for_many(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def regression_estimate(study: Study) -> tuple[float, float]:
-    """Weighted least squares with fixed effects for strata or panel units, and a cluster-robust standard error."""
+def regression_estimate(study: Study, uptake: Floats | None = None) -> tuple[float, float]:
+    """Weighted least squares with fixed effects for strata or panel units, and a cluster-robust standard error.
+
+    With the `uptake` that an instrument moves, it is two-stage least squares.
+    """
     roles, root = study.roles, np.sqrt(study.weight)
     absorbed = study.groups(roles.strata, roles.unit)
     periods = study.groups(roles.time)
-    data = np.column_stack([study.y, study.w, study.x, periods[:, None] == np.arange(1, periods.max() + 1)])
+    data = np.column_stack(
+        [
+            study.y,
+            study.w / roles.step if uptake is None else uptake,
+            study.w,
+            study.x,
+            periods[:, None] == np.arange(1, periods.max() + 1),
+        ]
+    )
     for values in data.T:
         values -= (np.bincount(absorbed, study.weight * values) / np.bincount(absorbed, study.weight))[absorbed]
-    both, others = data[:, :2] * root[:, None], data[:, 2:] * root[:, None]
+    both, others = data[:, :3] * root[:, None], data[:, 3:] * root[:, None]
     slopes, _, rank, _ = np.linalg.lstsq(others, both, rcond=1e-6)
-    y, w = (both - others @ slopes).T
-    if w @ w <= 1e-10 * (both[:, 1] @ both[:, 1]):  # The covariates leave none of the treatment to regress on.
+    y, received, w = (both - others @ slopes).T
+    if w @ w <= 1e-10 * (both[:, 2] @ both[:, 2]):  # The covariates leave none of the treatment to regress on.
         return np.nan, np.nan
-    slope = w @ y / (w @ w)
-    scores = np.bincount(study.cluster, w * (y - slope * w))
+    slope = w @ y / (w @ received)
+    scores = np.bincount(study.cluster, w * (y - slope * received))
     used = rank + 2 + study.groups(roles.strata).max()  # Effects that are nested in the clusters cost no freedom.
     small_sample = len(scores) / (len(scores) - 1) * (len(y) - 1) / max(len(y) - used, 1)
-    return float(slope), float(np.sqrt(small_sample * (scores @ scores)) / (w @ w))
+    return float(slope), float(np.sqrt(small_sample * (scores @ scores)) / abs(w @ received))

@@ -8,8 +8,9 @@ import pandas as pd
 
 from ice_core.base.errors import StudyWarning
 from ice_core.base.work import Progress, Work, one_blas_thread
-from ice_core.data.suspicions import warnings_for
+from ice_core.data.suspicions import suspicions
 from ice_core.designs import design_for
+from ice_core.designs.design import Estimand
 from ice_core.designs.two_arms import within_support
 from ice_core.effects.averages import Averages
 from ice_core.fit import Fit
@@ -42,6 +43,8 @@ def estimate(
     strata: Hashable | None = None,
     weights: Hashable | None = None,
     dose: bool = False,
+    step: float = 1.0,
+    randomised: bool = False,
     instrument: Hashable | None = None,
     unit: Hashable | None = None,
     time: Hashable | None = None,
@@ -67,7 +70,19 @@ def estimate(
     """
     columns = (names(covariates), names(treated), names(control), names(exact))
     roles = Roles(
-        treatment, outcome, *columns, cluster, strata, weights, bool(dose), instrument, unit, time, outcome_type
+        treatment,
+        outcome,
+        *columns,
+        cluster,
+        strata,
+        weights,
+        bool(dose),
+        instrument,
+        unit,
+        time,
+        outcome_type,
+        step,
+        bool(randomised),
     )
     matchings = tuple(Matching(one) if isinstance(one, str) else one for one in several(matching))
     matchings = default_matching(as_published) if matching is None else matchings
@@ -77,20 +92,23 @@ def estimate(
     )
     rho = checked_rho(rho, method)
     fit = run(table, roles, method, Work(seed, threads, progress, cancel))
-    for warning in warnings_for(table, roles):
+    for warning in [*(one.warning for one in suspicions(table, roles)), *fit.notes]:
         warnings.warn(warning, StudyWarning, stacklevel=2)
     return fit.with_rho(rho)
 
 
 @one_blas_thread()
-def run(table: pd.DataFrame, roles: Roles, method: Method, work: Work) -> Fit:
+def run(table: pd.DataFrame, roles: Roles, method: Method, work: Work, estimand: Estimand | None = None) -> Fit:
+    """A refit passes the `estimand` of the fit that it is to be compared with."""
     work = replace(work, seed=method.seed)
     work.stage(0, 0.03, "Checking the data")
     design = design_for(roles)
     study = matchable(design.study(table, roles, method, work.rng("order")), method.matching, work)
+    if estimand is not None:
+        study = replace(study, estimand=design.estimands.index(estimand))
     if method.supported_only:
         study = matchable(
-            within_support(study, work.stage(0.01, 0.02, "Finding the comparable units")), method.matching, work
+            within_support(design, study, work.stage(0.01, 0.02, "Finding the comparable units")), method.matching, work
         )
     if method.weigh_by_balance:
         weighted = weighted_by_balance(study, method.matching, work.stage(0.02, 0.03, "Weighing the matching methods"))

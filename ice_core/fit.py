@@ -26,19 +26,29 @@ from ice_core.data.study import Study
 from ice_core.decisions.discovery import Discovery, discover
 from ice_core.decisions.drivers import Drivers, drivers
 from ice_core.decisions.heterogeneity import Heterogeneity, heterogeneity
+from ice_core.decisions.sorted_groups import SortedGroups, sorted_average, sorted_groups
 from ice_core.decisions.targeting import Targeting, target
 from ice_core.designs.design import Design, Estimand
 from ice_core.effects import new_units, trends
-from ice_core.effects.averages import Averages
+from ice_core.effects.averages import Averages, Drawn
 from ice_core.effects.distribution import Distribution
+from ice_core.effects.dose_response import DoseResponse, dose_response
 from ice_core.effects.estimates import Estimate, Range
-from ice_core.effects.groups import Mask, members, refuse_outcome_group
+from ice_core.effects.event_study import by_event_time
+from ice_core.effects.groups import Mask, members, ranked_stretch, refuse_arms_as_groups, refuse_outcome_group
+from ice_core.effects.headline import Headline
 from ice_core.effects.risks import Risks, risks, with_net_floor
+from ice_core.effects.splits import refuse_restated_treatment
 from ice_core.effects.two_stage import TwoStage
 from ice_core.effects.units import donors_of, expected_effects, own_effects, unit_draws
 from ice_core.sampler.posterior import Posterior
 from ice_core.settings import Method, checked_rho, names
 from ice_core.storage.study_file import PathOrBytes, Saved, read_study, write_study
+
+HELD_OUT = (
+    "This group is a cut on the fit's own expected effects. Its average is that of the same share of units as ranked "
+    "by models that never saw them."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +79,7 @@ class Fit:
     @property
     def estimand(self) -> Estimand:
         """What `headline` estimates."""
-        return self.design.estimands[0]
+        return self.averages.estimand
 
     @property
     def method(self) -> Method:
@@ -79,6 +89,11 @@ class Fit:
     def left_out(self) -> dict[str, int]:
         """Rows of the table that were not used, by reason."""
         return dict(self.study.left_out)
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the run did less than was asked, or other, in words."""
+        return list(self.checks.notes)
 
     @property
     def outcome_type(self) -> str:
@@ -106,8 +121,7 @@ class Fit:
         direction = (own["effect_low"] > 0).astype(int) - (own["effect_high"] < 0)
         chances = {name: own[name] for name in ("p_positive", "p_negative")}
         chances["p_zero"] = np.clip(1 - own["p_positive"] - own["p_negative"], 0, 1).round(12)
-        supported = self.posterior.predictions.extrapolation == 0
-        return self.study.frame({"direction": direction, **chances, "supported": supported})
+        return self.study.frame({"direction": direction, **chances, "supported": ~self.averages.unsupported})
 
     def unit_draws(self, unit: Hashable, count: int = 2000) -> Floats:
         """Draws from the posterior of one unit's own effect, with rho at 0 unless it is fixed."""
@@ -131,21 +145,43 @@ class Fit:
             self.two_stage().refuse_uptake_group(group)
         return group & self.study.estimated
 
+    def _stretch(self, group: Bools) -> tuple[float, float] | None:
+        rankings = expected_effects(self.posterior.predictions, self.posterior.missing.kind, 0.95)
+        return (
+            None
+            if group.all()
+            else ranked_stretch(self.study, group, list(rankings.values()), self.design.timing(self.study))
+        )
+
+    def _plain_group(self, mask: Mask | None) -> Bools:
+        if self._stretch(group := self._group(mask)) is not None:
+            raise InputError("For a group picked by its expected effects, only the average effect can be had.")
+        return group
+
+    def _sorted(self, stretch: tuple[float, float], within: Bools) -> Drawn:
+        warnings.warn(HELD_OUT, StudyWarning, stacklevel=4)
+        return sorted_average(self.averages, self.study.estimated, *stretch, within)
+
     @one_blas_thread()
     def average(self, group: Mask | None = None, level: float = 0.95) -> Estimate:
         """The average effect over all units, or over those that a boolean Series on the table picks."""
-        return Estimate.of(*self.averages.draws(self._group(group)), level)
+        units = self._group(group)
+        if (stretch := self._stretch(units)) is not None:
+            return Estimate.of(*self._sorted(stretch, self.study.estimated), level)
+        return Estimate.of(*self.averages.draws(units), level)
 
     def difference(self, a: Mask, b: Mask, level: float = 0.95) -> Estimate:
         """Group a's average less group b's. Its `p_positive` is P(A > B)."""
+        refuse_arms_as_groups(self.study, self._group(a), self._group(b))
         return self.average(a, level).less(self.average(b))
 
     @one_blas_thread()
     def along(self, name: Hashable, level: float = 0.95) -> pd.DataFrame:
-        """A smooth of the average effect along a numeric column, with its band."""
+        """A smooth of the headline's average along a numeric column, with its band."""
         values = self.study.values(name)
         if not is_number(values) or name == self.study.roles.outcome or values[self.study.estimated].isna().all():
             raise InputError(f"Effects can be traced along a numeric column other than the outcome, not '{name}'.")
+        refuse_restated_treatment(self.study, name)
         return trends.along(self.averages, numbers(values), level)
 
     def distribution(self, level: float = 0.95) -> Distribution:
@@ -169,15 +205,15 @@ class Fit:
 
     @one_blas_thread()
     def risks(self, group: Mask | None = None, level: float = 0.95) -> Risks:
-        return risks(self.averages, self._group(group), level)
+        return risks(self.averages, self._plain_group(group), level)
 
     @one_blas_thread()
-    def dose_response(self, level: float = 0.95) -> trends.DoseResponse:
-        return trends.dose_response(self.averages, level)
+    def dose_response(self, level: float = 0.95) -> DoseResponse:
+        return dose_response(self.averages, level)
 
     @one_blas_thread()
     def by_event_time(self, level: float = 0.95) -> pd.DataFrame:
-        return trends.by_event_time(self.averages, level)
+        return by_event_time(self.averages, level)
 
     def two_stage(self) -> TwoStage:
         if self.first_stage is None:
@@ -187,19 +223,26 @@ class Fit:
     @one_blas_thread()
     def compliers(self, group: Mask | None = None, level: float = 0.95, *, monotone: bool = True) -> Estimate:
         """The effect among compliers, per unit of treatment."""
-        return self.two_stage().compliers(self._group(group), level, monotone=monotone)
+        return self.two_stage().compliers(self._plain_group(group), level, monotone=monotone)
 
     def headline(self, group: Mask | None = None) -> Estimate:
-        """The one figure that sums the study, or a group, up: the average, or with an instrument the compliers'."""
+        """The one figure that sums the study, or a group, up: its average for the `estimand`."""
         return self.estimate(self.estimand, group)
 
     @one_blas_thread()
     def estimate(self, estimand: Estimand, group: Mask | None = None) -> Estimate:
-        units = self._group(group) & estimand.units(self.study)
-        if estimand.effect == "ratio":
-            return self.two_stage().compliers(units, 0.95, monotone=True)
-        averages = self.two_stage().first if estimand.effect == "first stage" else self.averages
-        return Estimate.of(*averages.draws(units), 0.95)
+        own = estimand.units(self.study)
+        units = self._group(group) if estimand.effect == "outcome" else self._plain_group(group)
+        if not (units & own).any():
+            raise InputError(f"The group holds none of {estimand.whom}, whom the headline is about. Widen it.")
+        if (stretch := self._stretch(units)) is not None:
+            return Estimate.of(*self._sorted(stretch, own), 0.95)
+        return self.checks.headline.of(estimand, units & own)
+
+    @one_blas_thread()
+    def enrolled(self) -> Estimate | None:
+        """The headline reweighted to all who enrolled. None if no outcome was lost, or nothing can predict who was."""
+        return self.checks.headline.enrolled
 
     @one_blas_thread()
     def predict(self, table: pd.DataFrame, level: float = 0.95, *, work: Work | None = None) -> pd.DataFrame:
@@ -238,8 +281,12 @@ class Fit:
         return drivers(self.averages, level)
 
     def discover(self, level: float = 0.95) -> Discovery:
-        """Subgroups found on one part of the study and estimated on the rest."""
+        """Subgroups that a search finds, with intervals that allow for it."""
         return discover(self.averages, level)
+
+    def by_expected(self, groups: int = 2, level: float = 0.95) -> SortedGroups:
+        """The headline's units in equal groups by expected effect, each ranked by models that never saw it."""
+        return sorted_groups(self.averages, groups, level)
 
     def target(self, **choices: Any) -> Targeting:
         """Whom to treat. docs/targeting.md lists the choices."""
@@ -264,7 +311,7 @@ class Fit:
 
     @cached_property
     def checks(self) -> Checks:
-        return Checks(self.averages)
+        return Checks(Headline(self.averages, self.first_stage))
 
 
 def load(source: PathOrBytes) -> Fit:

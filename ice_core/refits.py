@@ -18,7 +18,7 @@ from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES, procedure_of
 from ice_core.settings import BOTH_SCORES, LEAST_REPEATS, Adjustment, Matching
 
-THIS = "This analysis"
+THIS, RAW = "This analysis", f"{PROCEDURES['none'].title}, unadjusted"
 SHUFFLES = 20
 MOST_SHUFFLED_UNITS = 4000
 MOST_COMPARED_UNITS = 50_000
@@ -53,7 +53,7 @@ def shuffled_treatment(fit: Fit, work: Work | None = None) -> Refits:
             skipped[f"Shuffle {number}"] = str(error)
             continue
         averages = Averages.sampled(fake, method, replace(stage, seed=method.seed))
-        estimates[f"Shuffle {number}"] = Estimate.of(*averages.draws(fake.estimated), 0.95)
+        estimates[f"Shuffle {number}"] = Estimate.of(*averages.draws(fit.estimand.units(fake)), 0.95)
     clear = sum(abs(estimate.sign) for estimate in estimates.values())
     too_many = clear > 0 and bdtrc(clear - 1, len(estimates), 0.05) < 0.02
     return Refits(
@@ -74,6 +74,7 @@ def placebo_outcome(fit: Fit, name: Hashable, work: Work | None = None) -> Fit:
         replace(roles.with_outcome(name), covariates=covariates, exact=exact),
         method,
         work or fit.posterior.work,
+        fit.estimand,
     )
 
 
@@ -82,9 +83,14 @@ class Robustness(Refits):
     units: dict[str, pd.DataFrame]  # Each run's own and expected effects, for `agreement`.
     sampled: int | None  # The rows that all runs used, if those were a random part of a large study.
 
+    @property
+    def rivals(self) -> list[Estimate]:
+        """Without the raw difference, which is meant to differ where there is confounding."""
+        return [one for name, one in self.estimates.items() if name not in (THIS, RAW)]
+
 
 def robustness(fit: Fit, work: Work | None = None) -> Robustness:
-    """The average effect under other adjustments, and under each procedure's own, unadjusted answer."""
+    """The headline under other adjustments, and under each procedure's own, unadjusted answer."""
     variants: dict[str, tuple[Adjustment, Matching]] = {
         "Learned adjustment": ("learned", Matching(BOTH_SCORES)),
         "Linear adjustment": ("linear", Matching(BOTH_SCORES)),
@@ -114,7 +120,7 @@ def robustness(fit: Fit, work: Work | None = None) -> Robustness:
             found.skipped[name] = f"It is tried on up to {most:,} rows."
             continue
         try:
-            other = fits.get(method) or run(table, study.roles, method, stage)
+            other = fits.get(method) or run(table, study.roles, method, stage, fit.estimand)
         except InputError as error:
             if name == THIS:
                 raise
@@ -122,11 +128,9 @@ def robustness(fit: Fit, work: Work | None = None) -> Robustness:
             continue
         fits.setdefault(mine, other)
         found.estimates[name], found.units[name] = other.headline(), comparable_units(other, rows)
-    # No matching and no adjustment is the raw difference, which is meant to differ where there is confounding.
-    rivals = [one for name, one in found.estimates.items() if not name.startswith(PROCEDURES["none"].title)]
     own = found.estimates[THIS]
-    apart = any(not (one.low <= own.mean <= one.high or own.low <= one.mean <= own.high) for one in rivals)
-    return replace(found, finding=LOOK_CLOSER if apart else FINE)
+    apart = any(not own.low <= one.mean <= own.high for one in found.rivals)
+    return replace(found, finding=LOOK_CLOSER if apart else FINE if found.rivals else CANNOT_JUDGE)
 
 
 def comparable_units(fit: Fit, positions: Ints | None = None) -> pd.DataFrame:

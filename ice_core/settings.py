@@ -128,6 +128,11 @@ class Roles:
     unit: Hashable | None = None
     time: Hashable | None = None
     outcome_type: str | None = None  # The outcome's kind, where the analyst overrides what its values suggest.
+    step: float = 1.0  # The amount of a dose that an effect is of.
+    randomised: bool = False  # Whether a lottery assigned the treatment or, if there is one, the instrument.
+
+    def __post_init__(self) -> None:
+        _require(_positive(self.step), f"The step of a dose must be a number above 0, not {self.step!r}.")
 
     def with_outcome(self, outcome: Hashable | None) -> "Roles":
         """Another outcome has a kind of its own."""

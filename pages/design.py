@@ -8,7 +8,8 @@ from pages.state.visitors import workspace
 from pages.views.design.editing import as_shown, note_shown, restore_shown
 from pages.views.design.matching_form import matching_form
 from pages.views.design.method_form import method_form
-from pages.views.design.roles_form import is_complete, roles_form, settled
+from pages.views.design.questions import settled
+from pages.views.design.roles_form import is_complete, roles_form
 from pages.widgets.controls import guarded
 from pages.widgets.display import aside, literal
 from pages.widgets.downloads import offer

@@ -2,8 +2,11 @@
 
 import streamlit as st
 
+from ice_core.fit import Fit
 from ice_core.report.text import sentences
 from ice_core.report.text.groups import main_averages
+from ice_core.report.text.headline import first_sentence
+from ice_core.report.text.voice import Voice
 from pages.views.effects import design_views, truth_view, unit_views
 from pages.widgets import display
 from pages.widgets.controls import view
@@ -12,7 +15,13 @@ from pages.widgets.units import Units, units_of
 from pages.widgets.waiting import worked_out
 
 
-def answer(units: Units, headline: str, averages: list[tuple[str, str, str]]) -> None:
+def summed_up(fit: Fit, voice: Voice) -> tuple[str, list[tuple[str, str, str]], list[str]]:
+    risks = sentences.risk_summary(fit, voice) if sentences.speaks_of_risks(fit) else None
+    further = risks, sentences.enrolled(fit, voice), sentences.notes(fit)
+    return first_sentence(fit, voice), main_averages(fit, voice), list(filter(None, further))
+
+
+def answer(units: Units, headline: str, averages: list[tuple[str, str, str]], further: list[str]) -> None:
     fit, voice = units.fit, units.voice
     singled_out = (
         ""
@@ -24,8 +33,8 @@ def answer(units: Units, headline: str, averages: list[tuple[str, str, str]]) ->
         with cell.container(border=True, gap=None):
             st.metric(title, value)
             display.aside(f"95% interval: {interval}")
-    if sentences.speaks_of_risks(fit):
-        display.text(sentences.risk_summary(units.result.memo.get_or("risks", fit.risks), voice))
+    for sentence in further:
+        display.text(sentence)
     if warning := sentences.support(units.answers, voice):
         st.warning(display.literal(warning))
     about = (sentences.assumption, sentences.who_was_analysed, sentences.matching, sentences.models)
@@ -36,9 +45,7 @@ result, voice = current("Effects")
 fit, design, units = result.fit, result.fit.design, units_of(result, voice)
 with st.container():
     key = "summary", voice
-    if summary := worked_out(
-        result, key, "Averaging", lambda _: (sentences.headline(fit, voice), main_averages(fit, voice))
-    ):
+    if summary := worked_out(result, key, "Averaging", lambda _: summed_up(fit, voice)):
         answer(units, *summary)
 
 views = {
@@ -54,6 +61,6 @@ views = {
 }
 offered = {title: show for title, show in views.items() if callable(show)}
 chosen = view(f"effects view {next(iter(offered))}", list(offered))
-if design.wording.unit_effects and chosen != "Two stages":
+if design.wording.unit_effects and chosen not in ("Two stages", "Arms and outcomes"):
     st.info(display.literal(voice.fill(design.wording.unit_effects)))
 offered[chosen](units)

@@ -13,6 +13,7 @@ answer = st.container()
 views = {
     "Groups found in the data": discovery_views.discovered_groups,
     "What drives the effect": discovery_views.covariates,
+    "By expected effect": discovery_views.by_expected,
     "Your own groups": own_groups,
 }
 if (reason := why_no_decisions(result)) is None:

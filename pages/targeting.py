@@ -36,6 +36,8 @@ if found is None:
     st.stop()
 with answer:
     display.lead(targeting_text.whom_to_treat(found, voice))
+    if warning := targeting_text.extrapolated(found):
+        st.warning(display.literal(warning))
     if given := fit.design.wording.targeting:
         display.text(voice.fill(given))
 if chosen in views:

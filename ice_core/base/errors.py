@@ -4,13 +4,17 @@ import re
 from collections.abc import Mapping
 
 
+def plain(message: str) -> str:
+    """Without its hints for programmers."""
+    return re.sub(r" \([a-z_]+=[^()]*\)", "", message)
+
+
 class InputError(ValueError):
     """A refusal. The message names the column or file, the cause and what to do."""
 
     @property
     def plain(self) -> str:
-        """The message without its hints for programmers."""
-        return re.sub(r" \([a-z_]+=[^()]*\)", "", str(self))
+        return plain(str(self))
 
 
 class Question(InputError):

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ice_core.base.arrays import Floats
-from ice_core.data.building import read_outcome
-from ice_core.data.columns import categories, column
-from ice_core.effects.averages import Averages
-from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Estimate, Finding, Range
+from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding, Range
+from ice_core.effects.headline import Headline
 
 CLEAR = 2.4  # Standard errors between the arms' rates.
+MOST_SHIFT = 1.0  # Standard errors by which reweighting to all who enrolled may move the headline.
 HEAVY = 0.3  # Equal losses of this much may still be different people.
 
 
@@ -27,25 +26,31 @@ class Attrition:
         return self.lost[0] / self.assigned[0], self.lost[1] / self.assigned[1]
 
 
-def check_attrition(averages: Averages) -> Attrition:
-    study = averages.study
-    arms = study.arms.assigned(study.table, study.rows, study.w)
-    rows = np.flatnonzero(arms >= 0)
-    arm, lost = arms[rows].astype(int), np.isnan(read_outcome(study.table, study.roles.outcome))[rows]
-    assigned, gone = np.bincount(arm, minlength=2), np.bincount(arm, lost, 2).astype(int)
-    rates, name = gone / np.maximum(assigned, 1), study.roles.clustered_by
-    cluster = np.arange(len(rows)) if name is None else categories(column(study.table, name))[0][rows] + 1
-    error = np.sqrt(np.sum(np.bincount(cluster, (2 * arm - 1) * (lost - lost.mean()) / assigned[arm]) ** 2))
-    finding = LOOK_CLOSER if abs(rates[1] - rates[0]) > CLEAR * error else CANNOT_JUDGE if lost.mean() > HEAVY else FINE
-    ranges = _lee_bounds(averages, rates) if lost.any() and averages.design.offers("Lee bounds") else (None, None)
+def check_attrition(headline: Headline) -> Attrition:
+    averages = headline.averages
+    rows = averages.design.follow_up(averages.study)
+    assigned, gone = np.bincount(rows.arm, minlength=2), np.bincount(rows.arm, rows.lost, 2).astype(int)
+    size = np.maximum(np.bincount(rows.period), 1)
+    arm, lost = (values - (np.bincount(rows.period, values) / size)[rows.period] for values in (rows.arm, rows.lost))
+    uneven = abs(arm @ lost) > CLEAR * np.linalg.norm(np.bincount(rows.cluster, arm * lost)) + 1e-9
+    enrolled, effect = headline.enrolled, headline.estimate
+    moved = enrolled is not None and abs(enrolled.mean - effect.mean) > MOST_SHIFT * effect.sd
+    finding = LOOK_CLOSER if uneven or moved else CANNOT_JUDGE if rows.lost.mean() > HEAVY else FINE
+    bounded = rows.lost.any() and averages.design.offers("Lee bounds")
+    ranges = _lee_bounds(headline, gone / np.maximum(assigned, 1)) if bounded else (None, None)
     return Attrition(finding, tuple(gone.tolist()), tuple(assigned.tolist()), *ranges)
 
 
-def _lee_bounds(averages: Averages, rates: Floats) -> tuple[Range, Range]:
+def _lee_bounds(headline: Headline, rates: Floats) -> tuple[Range, Range]:
     """Trim the better-observed arm's residuals, from either end, to the other arm's rate."""
-    fuller = int(rates[1] < rates[0])
-    ranked = np.sort(averages.residual[averages.study.w == fuller])
-    kept = np.clip((1 - rates.max()) / (1 - rates.min()) * len(ranked) - np.arange(len(ranked)), 0, 1)
-    low, high = sorted((2 * fuller - 1) * (np.average(ranked, weights=w) - ranked.mean()) for w in (kept, kept[::-1]))
-    effect = Estimate.of(*averages.draws(averages.study.estimated), 0.95)
+    averages, effect, fuller = headline.averages, headline.estimate, int(rates[1] < rates[0])
+    arm = np.flatnonzero(averages.study.w == fuller)
+    arm = arm[np.argsort(averages.residual[arm])]
+    weight = averages.relevance[arm] / averages.relevance[arm].sum()
+    ranked, share = averages.residual[arm] - weight @ averages.residual[arm], (1 - rates.max()) / (1 - rates.min())
+    ends = (
+        np.clip(share - before, 0, weight) @ ranked / share
+        for before in (weight.cumsum() - weight, 1 - weight.cumsum())
+    )
+    low, high = sorted((2 * fuller - 1) * headline.factor * end for end in ends)
     return Range(effect.mean + low, effect.mean + high), Range(effect.low + low, effect.high + high)

@@ -41,7 +41,7 @@ def check_balance(averages: Averages, usage: Usage, signed: Floats) -> Balance:
     weights, judged = {"before": study.arms.contrast(study.w, study.weight)}, averages.design.offers("balance")
     by_donors = averages.posterior.nuisances[0].donor_weights is not None
     if averages.design.offers("matched balance"):
-        weights["matched"] = signed if by_donors else matched_weights(study, usage.serves)
+        weights["matched"] = signed if by_donors else matched_weights(study, usage.serves, averages.headline_units)
     if adjusted and judged and not by_donors:
         weights["weighted"] = signed
     gaps = {name: weight @ study.x / spread for name, weight in weights.items()}

@@ -14,6 +14,7 @@ from ice_core.sampler.sweep import SCORES, quantiles
 
 LEVELS = (0.5, 0.8, 0.9, 0.95)
 MOST_UNITS = 2000
+MOST_THINNING = 10  # Where few units resemble the headline's, up to this many times as many are hidden.
 LEAST_UNITS = 30
 DRAWS = 200
 TOLERANCE = 0.02
@@ -31,13 +32,16 @@ class Calibration:
 
 
 def check_calibration(averages: Averages) -> Calibration:
-    study, tested = averages.study, min(len(averages.study), MOST_UNITS)
-    if tested < LEAST_UNITS:
+    """Outcomes count as far as their units resemble those that the headline is about."""
+    study, weight = averages.study, averages.relevance / averages.study.weight
+    tested = min(len(study), round(MOST_UNITS * min(np.mean(weight**2) / weight.mean() ** 2, MOST_THINNING)))
+    weight = weight[:tested] / weight[:tested].sum()
+    if (worth := round(1 / (weight @ weight))) < LEAST_UNITS:
         return Calibration(CANNOT_JUDGE, pd.DataFrame(columns=["covered", "margin"]), 0)
     inside = np.hstack([_inside(averages, part) for part in blocks(tested, len(study) // 4)])
-    levels, covered = np.array(LEVELS), inside.mean(1)
-    clustered = [np.sum(np.bincount(study.cluster[:tested], row - row.mean()) ** 2) / tested**2 for row in inside]
-    error = np.sqrt(np.maximum(levels * (1 - levels) / tested, clustered))
+    levels, covered = np.array(LEVELS), inside @ weight
+    clustered = [np.sum(np.bincount(study.cluster[:tested], weight * (row - weight @ row)) ** 2) for row in inside]
+    error = np.sqrt(np.maximum(levels * (1 - levels) / worth, clustered))
     table = pd.DataFrame({"covered": covered, "margin": 2 * error}, index=pd.Index(LEVELS, name="level"))
     short = levels[-1] - covered[-1] > max(TOLERANCE, 2.5 * error[-1])
     return Calibration(LOOK_CLOSER if short else FINE, table, tested)

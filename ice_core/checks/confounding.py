@@ -14,10 +14,12 @@ from ice_core.data.columns import column_name
 from ice_core.data.study import Study
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import CANNOT_JUDGE, LOOK_CLOSER, Estimate, Finding
+from ice_core.effects.headline import Headline
 from ice_core.effects.risks import has_risks, risks
 from ice_core.models.linear import invert
 
 MOST_ROWS = 100_000
+STRONGEST = 0.99  # No confounder can be as strong as a covariate that explains over half of what is left.
 
 
 @dataclass(frozen=True)
@@ -36,51 +38,44 @@ class Confounding:
             outcome * treatment / (1 - treatment)
         )
 
-    def _strength(self, bias: float) -> float:
-        f = bias / self.bias_scale
-        return float((np.sqrt(f**4 + 4 * f**2) - f**2) / 2)
-
     @property
     def robustness_value(self) -> float:
         """The strength, equal on both, that brings the estimate to zero."""
-        return self._strength(abs(self.effect.mean))
-
-    @property
-    def interval_robustness_value(self) -> float:
-        """The strength that brings the interval to zero."""
-        return self._strength(min(abs(self.effect.low), abs(self.effect.high)) * abs(self.effect.sign))
+        f = abs(self.effect.mean) / self.bias_scale
+        return float((np.sqrt(f**4 + 4 * f**2) - f**2) / 2)
 
 
-def check_confounding(averages: Averages) -> Confounding | None:
-    """None for a design in which the threat is not a hidden trait."""
-    if not averages.design.offers("confounding"):
+def check_confounding(headline: Headline) -> Confounding | None:
+    """None where a hidden trait is no threat: in a panel, or after a lottery."""
+    averages, effect = headline.averages, headline.estimate
+    if not averages.design.offers("confounding") or averages.study.roles.randomised:
         return None
     study, model = averages.study, averages.cross_fitted[0]
-    effect = Estimate.of(*averages.draws(study.estimated), 0.95)
-    scale = float(averages.residual.std() / np.std(model.w - averages.propensity)) * averages.per_unit
+    left = np.cov(averages.residual, model.w - averages.propensity, aweights=averages.relevance).diagonal()
+    scale = float(np.sqrt(left[0] / left[1])) * averages.per_unit * headline.factor
     bare = Confounding(CANNOT_JUDGE, effect, scale, pd.DataFrame(), None)
-    benchmarks = _benchmarks(study)
+    benchmarks = _benchmarks(study, averages.relevance)
     benchmarks["effect"] = bare.adjusted(benchmarks.treatment, benchmarks.outcome)
     benchmarks = benchmarks.iloc[np.argsort(np.sign(effect.mean) * benchmarks.effect.to_numpy())]
     fragile = effect.sign and (effect.sign * benchmarks.effect <= 0).any()
     return Confounding(LOOK_CLOSER if fragile else CANNOT_JUDGE, effect, scale, benchmarks, _e_values(averages))
 
 
-def _benchmarks(study: Study) -> pd.DataFrame:
+def _benchmarks(study: Study, weight: Floats) -> pd.DataFrame:
     """The strength of a hidden confounder that is like each observed covariate, and unrelated to them all."""
     data = np.column_stack([study.x[:MOST_ROWS], *(v[:MOST_ROWS] / v.std() for v in (study.w, study.y))])
-    covariance, p = np.cov(data.T), study.x.shape[1]
+    covariance, p = np.cov(data.T, aweights=weight[:MOST_ROWS]), study.x.shape[1]
     ridge, sources = 1e-7 * np.eye(p + 2), np.array(study.encoder.sources, object)
     precisions = [invert((covariance + ridge)[:size, :size]) for size in (p + 1, p + 2)]
     rows = {}
     for name in dict.fromkeys(study.encoder.sources):
         own = np.flatnonzero([source == name for source in sources])
-        treatment, outcome = (min(_odds_explained(precision, own), 0.9) for precision in precisions)
+        treatment, outcome = (min(_odds_explained(precision, own), STRONGEST) for precision in precisions)
         # Conditioning on the treatment ties the confounder to the covariate that it resembles.
-        tie = treatment**2 / (1 - treatment)
+        tie = treatment**2
         rows[column_name(study.table, name)] = (
             treatment,
-            min(outcome * (1 + np.sqrt(tie)) ** 2 / max(1 - tie, 0.1), 1.0),
+            min(outcome * (1 + np.sqrt(tie)) ** 2 / (1 - tie), 1.0),
         )
     return pd.DataFrame.from_dict(rows, orient="index", columns=["treatment", "outcome"], dtype=float)
 
@@ -93,9 +88,9 @@ def _odds_explained(precision: Floats, own: Ints) -> float:
 
 
 def _e_values(averages: Averages) -> tuple[float, float] | None:
-    if not has_risks(averages):
+    if not has_risks(averages) or averages.estimand.effect != "outcome":
         return None
-    ratio = risks(averages, averages.study.estimated, 0.95).ratio
+    ratio = risks(averages, averages.headline_units, 0.95).ratio
     ratios = np.maximum([ratio.mean, np.clip(1, ratio.low, ratio.high)], 1e-9)
     away = np.maximum(ratios, 1 / ratios)
     point, nearer = away + np.sqrt(away * (away - 1))

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ice_core.base.arrays import Floats
-from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import FINE, LOOK_CLOSER, Finding
+from ice_core.effects.headline import Headline
 from ice_core.matching.usage import Usage
 
 LEAST_EFFECTIVE_SHARE = 0.1
@@ -19,18 +19,19 @@ MOST_VARIANCE = 0.5  # With a rare or skewed outcome the top donors all pull one
 class DonorReuse:
     finding: Finding
     units: pd.DataFrame  # For every donor: its arm, how many units it serves, and how far it alone moves the average.
-    available: tuple[int, ...]  # Donors by arm, controls first. A dose and a panel have one kind of donor.
+    available: tuple[int, ...]  # Donors by arm, controls first. A dose, a panel and one arm's average have one kind.
     effective: tuple[float, ...]
     dropped: int
     shift: float  # Of the average without the `dropped` most influential donors, the models held as they are.
     shift_in_sds: float
 
 
-def check_donor_reuse(averages: Averages, usage: Usage, signed: Floats) -> DonorReuse:
-    study, residual = averages.study, averages.residual
-    arms = [study.donors[arm] for arm in study.lending_arms]
+def check_donor_reuse(headline: Headline, usage: Usage, signed: Floats) -> DonorReuse:
+    averages = headline.averages
+    study, residual, own = averages.study, averages.residual, averages.estimand.arm
+    arms = [study.donors[arm] for arm in study.lending_arms if arm != own]
     effective = tuple(float(usage.serves[arm].sum() ** 2 / np.sum(usage.serves[arm] ** 2)) for arm in arms)
-    donors, influence, per_unit = np.concatenate(arms), np.zeros(len(study)), averages.per_unit
+    donors, influence, per_unit = np.concatenate(arms), np.zeros(len(study)), averages.per_unit * headline.factor
     for arm in arms:
         influence[arm] = (
             signed[arm] * (residual[arm] - np.average(residual[arm], weights=np.abs(signed[arm]) + 1e-300)) * per_unit
@@ -41,7 +42,7 @@ def check_donor_reuse(averages: Averages, usage: Usage, signed: Floats) -> Donor
         influence[some].sum() / max(1 - np.abs(signed[some]).sum(), 0.1)
         for some in (np.intersect1d(top, arm) for arm in arms)
     )
-    in_sds = abs(shift) / averages.draws(study.estimated)[1].std()
+    in_sds = abs(shift) / (headline.factor * averages.draws(averages.headline_units)[1].std())
     # An arm cannot be blamed for lending fewer donors than the units that it serves could use.
     needed = [LEAST_EFFECTIVE_SHARE * min(len(arm), usage.serves[arm].sum()) for arm in arms]
     dominated = in_sds > MOST_SHIFT and np.sum(influence[top] ** 2) > MOST_VARIANCE * np.sum(influence**2)

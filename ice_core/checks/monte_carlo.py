@@ -7,7 +7,8 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools
 from ice_core.effects.averages import Averages
-from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Estimate, Finding
+from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
+from ice_core.effects.headline import Headline
 
 AVERAGE, ENDS, EXPECTED = "Average effect", "Ends of the average's interval", "Units' expected effects"
 MOST_ERROR = 1 / 3  # Posterior SDs. That much adds 5% to an estimate's error.
@@ -22,21 +23,22 @@ class MonteCarlo:
     borderline: bool  # Whether another seed could change if the average's interval excludes zero.
 
 
-def check_monte_carlo(averages: Averages) -> MonteCarlo:
-    study, predictions = averages.study, averages.posterior.predictions
-    groups = {AVERAGE: study.estimated}
-    if len(study.lending_arms) == 2:
-        groups |= {"Average over the treated": study.w == 1, "Average over the controls": study.w == 0}
-    rows = {name: (_error(averages, group), averages.draws(group)[1].std()) for name, group in groups.items()}
+def check_monte_carlo(headline: Headline) -> MonteCarlo:
+    averages, predictions = headline.averages, headline.averages.posterior.predictions
+    units = averages.headline_units
+    rows = {AVERAGE: (headline.factor * _error(averages, units), headline.factor * averages.draws(units)[1].std())}
     error, sd = rows[AVERAGE]
     rows[ENDS] = np.hypot(error, END_ERROR * sd / np.sqrt(averages.bootstrap.draws)), sd
     adjusted = averages.posterior.method.adjustment != "none"
     if adjusted and predictions.simulation_error is not None:
-        rows[EXPECTED] = predictions.simulation_error, np.sqrt(predictions.effect_variance[study.estimated].mean())
+        rows[EXPECTED] = (
+            predictions.simulation_error,
+            np.sqrt(predictions.effect_variance[averages.study.estimated].mean()),
+        )
     table = pd.DataFrame(
         [(error, error / sd) for error, sd in rows.values()], index=list(rows), columns=["error", "relative"]
     )
-    average = Estimate.of(*averages.draws(study.estimated), 0.95)
+    average = headline.estimate
     borderline = bool(min(abs(average.low), abs(average.high)) < 2 * table.error[ENDS])
     finding = LOOK_CLOSER if (table.relative > MOST_ERROR).any() else FINE
     unmeasured = adjusted and EXPECTED not in rows

@@ -19,6 +19,7 @@ from ice_core.designs import design_for
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate
 from ice_core.models.logistic import fit_logistic
+from ice_core.sampler.nuisances import NewUnits
 from ice_core.sampler.posterior import Posterior
 from ice_core.settings import Roles
 
@@ -186,7 +187,7 @@ def _compare(posterior: Posterior, arms: Arms, inside: Ints, got_a: Floats, work
     method = replace(method, adjustment="linear") if method.adjustment == "none" else method
     within = Averages.sampled(replace(between, w=got_a), method, work.stage(0, 0.9))
     assert within.posterior.predictor is not None
-    everyone = within.posterior.predictor(x, np.zeros(len(x)), work.stage(0.9, 1))
+    everyone = within.posterior.predictor(NewUnits(x), work.stage(0.9, 1))
     noise = sum(within.residual[got_a == arm].var() for arm in (0, 1))
     average = Estimate.of(*within.draws(within.study.estimated), 0.95)
     return Pair(

@@ -19,13 +19,13 @@ from ice_core.cli.progress import ProgressBar
 from ice_core.data.columns import column
 from ice_core.data.reading import read_table
 from ice_core.data.reading.records import COLUMN_TYPES, Options
-from ice_core.data.suspicions import warnings_for
+from ice_core.data.suspicions import suspicions
 from ice_core.designs import column_roles
 from ice_core.estimation import run as run_fit
 from ice_core.examples import example_for
 from ice_core.matching.matcher import PROCEDURES, procedure_of
 from ice_core.report.folder import require_room, write_result
-from ice_core.report.text import sentences
+from ice_core.report.text.headline import first_sentence
 from ice_core.report.text.tables import unit_named
 from ice_core.report.text.voice import PUBLISHED, Voice
 from ice_core.result import Result
@@ -65,6 +65,10 @@ def _add_roles(parser: argparse.ArgumentParser) -> None:
     for role in column_roles():
         add(f"--{role.name}", metavar="COLUMN", help=role.meaning[0].lower() + role.meaning[1:].rstrip("."))
     add("--dose", action="store_true", help="the treatment is an amount")
+    add("--step", type=float, metavar="AMOUNT", help="of the dose, that each effect is of (default: 1)")
+    add(
+        "--randomised", action="store_true", help="a lottery assigned the treatment or, if there is one, the instrument"
+    )
     add("--outcome-type", choices=OUTCOME_KINDS, help="default: as its values suggest")
 
 
@@ -189,7 +193,8 @@ def _analysed(options: argparse.Namespace, work: Work) -> tuple[Result, list[str
     analysis = _with_question(analysis, options, table).on_rows_of(raw)
     fit = run_fit(table, analysis.roles, analysis.method, work)
     warnings = [f"Left out of the recipe, since it does not apply here: {part}." for part in lost(wanted, analysis)]
-    warnings += warnings_for(table, analysis.roles, analysis.confirmed) + [PUBLISHED] * analysis.method.as_published
+    warnings += [one.warning for one in suspicions(table, analysis.roles, analysis.confirmed)]
+    warnings += fit.notes + [PUBLISHED] * analysis.method.as_published
     return Result(analysis, fit, raw if analysis.steps else None, prepared.rows_left), warnings
 
 
@@ -209,7 +214,7 @@ def run(options: argparse.Namespace) -> None:
         warnings.append(f"Whom to treat could not be worked out. {findings.why_no_targeting}")
     for text in warnings:
         print(f"Warning: {in_options(text)}", file=sys.stderr)
-    print(sentences.headline(result.fit, Voice.of_result(result)))
+    print(first_sentence(result.fit, Voice.of_result(result)))
     print(f"The results are in {options.out}. The tables, draws and study file hold individuals' data.")
 
 

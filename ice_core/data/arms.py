@@ -9,7 +9,8 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError, Question
-from ice_core.data.columns import NO, YES, categories, column, is_number, level_name, spelling, yes_level
+from ice_core.data.codes import plain_yes
+from ice_core.data.columns import NO, YES, categories, column, is_number, level_name, spelling
 
 MOST_ARMS = 12
 LEAST_PER_ARM = 3
@@ -105,7 +106,7 @@ def read_arms(
             f"'{name}' has {len(levels):,} different values, too many for arms. {remedy}, or make two arms of it."
         )
     ones, zeros = (level_positions(name, levels, wanted) for wanted in (treated, control))
-    if not ones and not zeros and (plain := yes_level(levels)) is not None:
+    if not ones and not zeros and (plain := plain_yes(table, name, levels)) is not None:
         ones = [levels.index(plain)]
     for chosen, others, keyword in ((ones, zeros, "treated"), (zeros, ones, "control")):
         rest = [k for k in range(len(levels)) if k not in others]

@@ -8,8 +8,10 @@ import pandas as pd
 from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError
 from ice_core.data.arms import Arms, Treatment
-from ice_core.data.columns import categories, column, is_number, numbers, yes_level
+from ice_core.data.codes import answers, non_answers, plain_yes
+from ice_core.data.columns import categories, column, is_number, level_name, numbers
 from ice_core.data.encoding import blank, fit_encoder
+from ice_core.data.giveaways import refuse_giveaway
 from ice_core.data.reading import MAX_ROWS
 from ice_core.data.study import Study, require_variation
 from ice_core.settings import Method, Roles
@@ -25,8 +27,9 @@ def build_study(
     rows, left_out = _usable_rows(treatment.gaps | _other_gaps(table, roles, method, arms, w, y))
     w, y = w[rows], y[rows]
     require_variation(arms, roles, w, y, left_out)
+    cluster = rows if roles.clustered_by is None else categories(column(table, roles.clustered_by))[0][rows]
     for name in (*roles.covariates, *roles.exact):
-        _refuse_giveaway(column(table, name).iloc[rows], arms, roles, w, y)
+        refuse_giveaway(answers(table, name).iloc[rows], arms, roles, w, y, cluster)
     encoder = fit_encoder(table, roles, rows, w)
     x = encoder.encode(table, rows)
     study = Study(table, roles, arms, encoder, rows, np.nan_to_num(x), np.isnan(x), w, y, left_out)
@@ -41,12 +44,14 @@ def require_table(table: pd.DataFrame) -> None:
 
 
 def read_outcome(table: pd.DataFrame, name: Hashable) -> Floats:
-    values = column(table, name)
-    if is_number(values):
+    values = answers(table, name)
+    if is_number(values) and name not in table.attrs.get("value_labels", {}):
         return numbers(values)
     codes, levels = categories(values)
-    if (yes := yes_level(levels)) is not None:
+    if (yes := plain_yes(table, name, levels)) is not None:
         return np.where(codes < 0, np.nan, codes == levels.index(yes))
+    if is_number(values):
+        return numbers(values)
     if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered and not is_number(values.cat.categories):
         return np.where(codes < 0, np.nan, values.cat.codes + 1.0)
     parsed = pd.to_numeric(values.astype(object), errors="coerce")
@@ -62,13 +67,19 @@ def _other_gaps(
     table: pd.DataFrame, roles: Roles, method: Method, arms: Arms, w: Floats, y: Floats
 ) -> dict[str, Bools]:
     missing = f"'{roles.outcome}' is blank"
+    gaps = {
+        f"'{roles.outcome}' is “{level_name(table, roles.outcome, code)}”": column(table, roles.outcome)
+        .isin([code])
+        .to_numpy()
+        for code in non_answers(table, roles.outcome)
+    }
     # Who is lost from which arm is the first sign of bias.
-    gaps = {f"{missing}, {name} arm": np.isnan(y) & arm for name, arm in arms.members(w).items()}
+    gaps |= {f"{missing}, {name} arm": np.isnan(y) & arm for name, arm in arms.members(w).items()}
     gaps[missing] = np.isnan(y)
     needed = [*roles.exact, roles.cluster, roles.strata, roles.weights, roles.unit, roles.time]
     if method.adjustment == "none":  # Imputing covariates takes the models.
         needed += roles.covariates
-    gaps |= {f"'{name}' is blank": blank(column(table, name)) for name in needed if name is not None}
+    gaps |= {f"'{name}' is blank": blank(answers(table, name)) for name in needed if name is not None}
     if roles.weights is not None:
         weights = column(table, roles.weights)
         if not is_number(weights) or (numbers(weights) < 0).any():
@@ -108,28 +119,3 @@ def with_usable_groups(study: Study) -> Study:
                 f"{LEAST_CLUSTERS} are needed, with 2 in each arm. Choose a finer grouping, if the design allows."
             )
     return study
-
-
-def _on_one_line(a: Floats, b: Floats) -> bool:
-    return bool(np.ptp(a) and np.ptp(b) and abs(np.corrcoef(a / np.ptp(a), b / np.ptp(b))[0, 1]) > 1 - 1e-12)
-
-
-def _refuse_giveaway(values: pd.Series, arms: Arms, roles: Roles, w: Floats, y: Floats) -> None:
-    """A covariate that restates the treatment leaves nobody to compare; one that restates the outcome, no effect."""
-    name, known = values.name, ~blank(values)
-    raw = (numbers(values) if is_number(values) else categories(values)[0].astype(float))[known]
-    if known.sum() < 3:
-        raise InputError(f"'{name}' is blank in nearly every row. Leave it out of the covariates.")
-    for other, role in ((w[known], f"treatment '{arms.column}'"), (y[known], f"outcome '{roles.outcome}'")):
-        if is_number(values) and _on_one_line(raw, other):
-            raise InputError(f"'{name}' copies the {role}. Leave it out of the covariates.")
-    if not (sides := [raw[arm] for arm in arms.members(w[known]).values()]):
-        return
-    if min(map(len, sides)) == 0:
-        raise InputError(f"'{name}' is blank throughout one arm of '{arms.column}'. Leave it out of the covariates.")
-    labels = not is_number(values) and values.nunique() <= len(values) / 4
-    if (labels or min(map(np.ptp, sides)) == 0) and not np.isin(sides[0], sides[1]).any():
-        raise InputError(
-            f"'{name}' gives away the treatment '{arms.column}': no value of it occurs in both arms. "
-            "Leave it out of the covariates."
-        )

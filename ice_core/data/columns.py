@@ -81,9 +81,9 @@ def categories(values: pd.Series) -> tuple[Ints, list[Hashable]]:
 
 def level_name(table: pd.DataFrame, name: Hashable, level: Hashable) -> str:
     """A level as a person would read it: its label in the file if it has one."""
-    label = table.attrs.get("value_labels", {}).get(name, {}).get(level)
-    if label is not None:
-        return str(label)
+    labels = table.attrs.get("value_labels", {}).get(name, {})
+    if (label := labels.get(level)) is not None:
+        return f"{label} ({spelling(level)})" if list(labels.values()).count(label) > 1 else str(label)
     if isinstance(level, pd.Timestamp):
         return str(level).removesuffix(" 00:00:00")
     return spelling(level) if isinstance(level, float) else str(level).strip()
@@ -113,3 +113,7 @@ def looks_like_id(values: pd.Series) -> bool:
     if not is_number(values) or words & {"id", "seqn", "code", "key"}:
         return True
     return bool(values.dtype.kind in "iu" and values.max() - values.min() < 1.2 * len(values))
+
+
+def cut_name(values: pd.Series, cut: float) -> str:
+    return str(pd.Timestamp(cut, unit="D").date()) if values.dtype.kind == "M" else f"{cut:.10g}"

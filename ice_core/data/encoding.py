@@ -1,6 +1,6 @@
 """Covariates as one standardised matrix."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +8,14 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError
-from ice_core.data.columns import categories, column, column_name, is_number, numbers, spelling
+from ice_core.data.codes import answers, is_nominal
+from ice_core.data.columns import categories, column_name, is_number, numbers, spelling
 from ice_core.settings import Roles
 
 MOST_COLUMNS = 500
 MOST_LEVELS = 200
 MOST_DESIGN_LEVELS = 80
+LEAST_BLANKS = 5  # Fewer can tell nothing.
 MOST_CELLS = 200_000_000
 FARTHEST = 1e4  # SDs. No unit of a study gets this far, and a new one beyond would overflow the models.
 
@@ -37,8 +39,10 @@ class Covariate:
         indicators[-1] = np.nan
         return indicators[self.positions(values)]
 
-    def titles(self, name: str) -> list[str]:
-        return [name] if self.levels is None else [f"{name}: {level}" for level in self.levels[-len(self.mean) :]]
+    def titles(self, name: str, labels: Mapping[str, str]) -> list[str]:
+        if self.levels is None:
+            return [name]
+        return [f"{name}: {labels.get(level, level)}" for level in self.levels[-len(self.mean) :]]
 
     def positions(self, values: pd.Series) -> Ints:
         """Each row's place among the levels: one past them for an unknown level, -1 for a blank."""
@@ -53,11 +57,24 @@ class TreatmentRate(Covariate):
 
     rates: Floats  # (levels,)
 
-    def titles(self, name: str) -> list[str]:
+    def titles(self, name: str, labels: Mapping[str, str]) -> list[str]:
         return [f"mean treatment in its {name}"]
 
     def raw(self, values: pd.Series) -> Floats:
         return np.concatenate([self.rates, self.mean, [np.nan]])[self.positions(values), None]
+
+
+@dataclass(frozen=True)
+class BlankIndicator(Covariate):
+    """Which cells of a covariate are blank. A skipped measurement can tell as much about a unit as its value."""
+
+    blanks: int
+
+    def titles(self, name: str, labels: Mapping[str, str]) -> list[str]:
+        return [f"{name}: blank"]
+
+    def raw(self, values: pd.Series) -> Floats:
+        return 1.0 * blank(values)[:, None]
 
 
 @dataclass(frozen=True)
@@ -69,20 +86,27 @@ class Encoder:
         """The table's column behind each of the matrix's."""
         return [covariate.name for covariate in self.covariates for _ in covariate.mean]
 
+    @property
+    def holds_values(self) -> Bools:
+        """For each of the matrix's columns, whether it is other than a `BlankIndicator`."""
+        return np.array([not isinstance(one, BlankIndicator) for one in self.covariates for _ in one.mean], bool)
+
     def encode(self, table: pd.DataFrame, rows: Ints | slice = slice(None)) -> Floats:
         """(n, p) in single precision, with NaN for blanks."""
         x, at = np.empty((len(table.index[rows]), len(self.sources)), np.float32), 0
         for covariate in self.covariates:
-            raw = covariate.raw(column(table, covariate.name).iloc[rows])
+            raw = covariate.raw(answers(table, covariate.name).iloc[rows])
             x[:, at : at + raw.shape[1]] = np.clip((raw - covariate.mean) / covariate.sd, -FARTHEST, FARTHEST)
             at += raw.shape[1]
         return x
 
     def titles(self, table: pd.DataFrame) -> list[str]:
         """A name for each of the matrix's columns."""
-        return [
-            title for covariate in self.covariates for title in covariate.titles(column_name(table, covariate.name))
-        ]
+        titles = []
+        for one in self.covariates:
+            labels = table.attrs.get("value_labels", {}).get(one.name, {})
+            titles += one.titles(column_name(table, one.name), {spelling(code): labels[code] for code in labels})
+        return titles
 
     def decode(self, means: Floats) -> Floats:
         """Means of the matrix's columns in the table's own units; for a level, its share."""
@@ -94,7 +118,7 @@ class Encoder:
         found = np.zeros(len(table))
         for covariate in self.covariates:
             if covariate.levels is not None:
-                found[covariate.positions(column(table, covariate.name)) == len(covariate.levels)] = 1
+                found[covariate.positions(answers(table, covariate.name)) == len(covariate.levels)] = 1
         return found
 
 
@@ -109,8 +133,10 @@ def fit_encoder(table: pd.DataFrame, roles: Roles, rows: Ints, w: Floats) -> Enc
         raise InputError(f"{len(names):,} covariates are past the limit of {MOST_COLUMNS}. Choose fewer.")
     found = []
     for name in sorted({*names, *roles.exact, roles.strata} - {None}, key=str):
-        values = column(table, name).iloc[rows]
-        found.append(_covariate(values, as_levels=False) if name in names else _design_covariate(values, w))
+        values = answers(table, name).iloc[rows]
+        found.append(
+            _covariate(values, as_levels=is_nominal(table, name)) if name in names else _design_covariate(values, w)
+        )
     encoder = Encoder(tuple(covariate for covariate in found if covariate is not None))
     width, most = len(encoder.sources), min(MOST_COLUMNS, MOST_CELLS // len(rows))
     if width > most:
@@ -119,7 +145,23 @@ def fit_encoder(table: pd.DataFrame, roles: Roles, rows: Ints, w: Floats) -> Enc
             f"The covariates come to {width:,} columns once each category level has its own, and the limit for "
             f"{len(rows):,} rows is {most}. Choose fewer, or merge levels of '{widest.name}'."
         )
-    return encoder
+    return Encoder((*encoder.covariates, *_blank_indicators(table, sorted(names, key=str), rows)))
+
+
+def _blank_indicators(table: pd.DataFrame, names: list[Hashable], rows: Ints) -> Iterator[BlankIndicator]:
+    """Columns that are blank in the same rows share one."""
+    patterns = set()
+    for name in names:
+        gaps = blank(answers(table, name))[rows]
+        if min(gaps.sum(), (~gaps).sum()) >= LEAST_BLANKS and (pattern := np.packbits(gaps).tobytes()) not in patterns:
+            patterns.add(pattern)
+            share = gaps.mean(keepdims=True)
+            yield BlankIndicator(name, None, share, _level_sd(share), int(gaps.sum()))
+
+
+def _level_sd(share: Floats) -> Floats:
+    """A rare level is not stretched to unit variance: its few rows would then be far from everyone."""
+    return np.maximum(np.sqrt(share * (1 - share)), 0.2)
 
 
 def _design_covariate(values: pd.Series, w: Floats) -> Covariate | None:
@@ -150,9 +192,7 @@ def _covariate(values: pd.Series, *, as_levels: bool) -> Covariate | None:
     _refuse_many_levels(values, levels, counts)
     kept = slice(1, None) if len(levels) == 2 else slice(None)
     share = counts[kept] / counts.sum()
-    # A rare level is not stretched to unit variance: its few rows would then be far from everyone.
-    sd = np.maximum(np.sqrt(share * (1 - share)), 0.2)
-    return Covariate(values.name, tuple(spelling(level) for level in levels), share, sd)
+    return Covariate(values.name, tuple(spelling(level) for level in levels), share, _level_sd(share))
 
 
 def _refuse_many_levels(values: pd.Series, levels: list[Hashable], counts: Ints) -> None:

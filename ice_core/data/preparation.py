@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ice_core.base.errors import InputError
+from ice_core.data.codes import answers
 from ice_core.data.reading.columns import convert
 from ice_core.data.reading.records import Options, listed
 
@@ -50,7 +51,9 @@ class KeepRows:
             )
 
     def apply(self, table: pd.DataFrame) -> pd.DataFrame:
-        kept = table[self._passes(_column(table, self.column))]
+        series = _column(table, self.column)
+        # A code for "Don't know" can be named, but has no size.
+        kept = table[self._passes(series if self.operator in ("in", "not in") else answers(table, self.column))]
         if kept.empty:
             raise InputError(f"No row is left where {self._condition()}. Loosen or remove this filter.")
         return kept
@@ -94,7 +97,7 @@ class ChangeType:
         if self.to == "category":
             return _replace(table, self.column, _as_text(series, table), keep_codes=False)
         if series.dtype.kind in ("biuf" if self.to == "number" else "M"):
-            return table.copy()
+            return _replace(table, self.column, series, keep_codes=False)
         options = Options(types={str(self.column): self.to}, decimal=self.decimal, date_order=self.date_order)
         changed = convert(str(self.column), _as_text(series, table), options)
         if changed.isna().all():
@@ -296,7 +299,7 @@ def _column(table: pd.DataFrame, name: Hashable) -> pd.Series:
 
 
 def _numbers(table: pd.DataFrame, name: Hashable) -> pd.Series:
-    series = _column(table, name)
+    series = answers(table, _column(table, name).name)
     if series.dtype.kind not in "biuf" or series.isna().all():
         raise InputError(f"'{name}' holds no numbers. Change its type to number first, or choose another column.")
     return series.astype(float)
@@ -329,7 +332,8 @@ def _replace(table: pd.DataFrame, name: Hashable, values: pd.Series, *, keep_cod
     changed = table.copy(deep=False)
     changed[name] = values
     if not keep_codes:
-        changed.attrs.get("value_labels", {}).pop(name, None)
+        for declared in ("value_labels", "measures"):
+            changed.attrs.get(declared, {}).pop(name, None)
     return changed
 
 

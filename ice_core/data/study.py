@@ -10,7 +10,8 @@ import pandas as pd
 from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError
 from ice_core.data.arms import Arms
-from ice_core.data.columns import categories, column, numbers
+from ice_core.data.codes import answers
+from ice_core.data.columns import categories, numbers
 from ice_core.data.encoding import Encoder
 from ice_core.settings import Roles
 
@@ -31,6 +32,8 @@ class Study:
     w: Floats  # (n,)
     y: Floats  # (n,)
     left_out: dict[str, int]  # reason -> rows
+    # The headline's place among the design's estimands, where it was settled before the fit. Else the overlap decides.
+    estimand: int | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -66,8 +69,13 @@ class Study:
         raw = np.ones(len(self)) if self.roles.weights is None else numbers(self.values(self.roles.weights))
         return raw / raw.mean()
 
+    def reweighted(self, factor: Floats) -> "Study":
+        other = replace(self)
+        vars(other)["weight"] = self.weight * factor / np.mean(self.weight * factor)
+        return other
+
     def values(self, name: Hashable) -> pd.Series:
-        return column(self.table, name).iloc[self.rows]
+        return answers(self.table, name).iloc[self.rows]
 
     def groups(self, *names: Hashable | None) -> Ints:
         """One number for each combination of levels, in order of first appearance. Roles not in use add nothing."""

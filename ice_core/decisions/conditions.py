@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ice_core.base.arrays import Bools, Ints
-from ice_core.data.columns import categories, column, column_name, level_name, numbers, spelling
-from ice_core.data.encoding import Covariate, Encoder
-from ice_core.effects.splits import cut_name, is_scale, round_cuts
+from ice_core.data.codes import answers
+from ice_core.data.columns import categories, column_name, cut_name, level_name, numbers, spelling
+from ice_core.data.encoding import BlankIndicator, Covariate, Encoder
+from ice_core.effects.splits import is_scale, round_cuts
 
 DECILES = tuple(np.arange(1, 10) / 10)
 
 
 @dataclass(frozen=True)
 class Condition:
-    """A column is above `cut`, or else equal to `level`. A blank is neither, so it meets the opposite."""
+    """A column is above `cut`, or else equal to `level`. A blank meets the opposite, unless `level` is None too."""
 
     column: Hashable
     cut: float | None
@@ -31,11 +32,19 @@ class Condition:
         return replace(self, negated=not self.negated)
 
     def holds(self, table: pd.DataFrame, rows: Ints | slice = slice(None)) -> Bools:
-        values = column(table, self.column).iloc[rows]
+        values = answers(table, self.column).iloc[rows]
         if self.cut is not None:
             return (numbers(values) > self.cut) != self.negated
         codes, levels = categories(values)
-        return np.array([*(spelling(level) == spelling(self.level) for level in levels), False])[codes] != self.negated
+        return (
+            np.array(
+                [
+                    *(self.level is not None and spelling(level) == spelling(self.level) for level in levels),
+                    self.level is None,
+                ]
+            )[codes]
+            != self.negated
+        )
 
 
 def all_hold(conditions: Sequence[Condition], table: pd.DataFrame, rows: Ints | slice = slice(None)) -> Bools:
@@ -44,7 +53,7 @@ def all_hold(conditions: Sequence[Condition], table: pd.DataFrame, rows: Ints | 
 
 def without_repeats(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
     """Of two cuts on one side of a column, the later is the tighter and says it all."""
-    sides = {(one.column, one.negated, one.level): one for one in conditions}
+    sides = {(one.column, one.negated, one.level, one.cut is None): one for one in conditions}
     return tuple(sides.values())
 
 
@@ -55,8 +64,10 @@ def candidates(encoder: Encoder, table: pd.DataFrame, rows: Ints) -> tuple[list[
 
 
 def _of_column(covariate: Covariate, table: pd.DataFrame, rows: Ints) -> list[Condition]:
-    name, whole = column_name(table, covariate.name), column(table, covariate.name)
+    name, whole = column_name(table, covariate.name), answers(table, covariate.name)
     values, or_blank = whole.iloc[rows], " or blank" if whole.isna().any() else ""
+    if isinstance(covariate, BlankIndicator):
+        return [Condition(covariate.name, None, None, (f"{name} blank", f"{name} not blank"))]
     if covariate.levels is None and whole.nunique() > 2:
         cuts = round_cuts(values, DECILES) if is_scale(values) else np.unique(numbers(values.dropna()))[:-1].tolist()
         said = {cut: cut_name(values, cut) for cut in cuts}

@@ -26,7 +26,7 @@ class DiscoveredGroup:
     conditions: tuple[Condition, ...]
     effect: Estimate  # Its interval holds together with that of every group that the search could have picked.
     size: int
-    share: float  # Of all units, by weight.
+    share: float  # Of the headline's units, by weight.
 
     @property
     def name(self) -> str:
@@ -44,12 +44,13 @@ class Discovery:
 @one_blas_thread()
 def discover(averages: Averages, level: float = 0.95) -> Discovery:
     scores, study = held_out(averages), averages.study
-    overall = Estimate.of(*averages.draws(study.estimated), level)
+    units = averages.headline_units
+    overall = Estimate.of(*averages.draws(units), level)
     if not heterogeneity(averages).found:
         return Discovery((), None, overall, 0)
     conditions, met = candidates(scores.allowed(), study.table, study.rows[scores.searched])
-    leaves = [(all_hold(path, study.table, study.rows), path) for path in _grow(scores, conditions, met)]
-    if not leaves:
+    leaves = [(all_hold(path, study.table, study.rows) & units, path) for path in _grow(scores, conditions, met)]
+    if not leaves or not all(inside.any() for inside, _ in leaves):
         return Discovery((), None, overall, len(conditions))
     plain = [(Estimate.of(*averages.draws(inside), level), inside, path) for inside, path in leaves]
     plain.sort(key=lambda leaf: -leaf[0].mean)
@@ -65,7 +66,7 @@ def discover(averages: Averages, level: float = 0.95) -> Discovery:
             without_repeats(path),
             widened(effect, inside, len(path)),
             int(inside.sum()),
-            float(study.weight @ inside / len(study)),
+            float(study.weight @ inside / (study.weight @ units)),
         )
         for effect, inside, path in plain
     )
@@ -90,7 +91,7 @@ def _grow(scores: HeldOut, conditions: list[Condition], met: Bools) -> list[tupl
 def _best_split(scores: HeldOut, met: Bools, units: Ints) -> tuple[int, float]:
     """The condition across which these units' effects differ most clearly, and its score statistic."""
     sides, above = met[units].astype(np.float32), scores.treatment_residual[units] > 0
-    counts = np.stack([np.ones(len(units)), above, ~above]).astype(np.float32)
+    counts = np.stack([scores.relevance[units] / scores.weight[units], above, ~above]).astype(np.float32)
     inside = counts @ sides
     least = np.array([[max(LEAST_GROUP, LEAST_SHARE * len(met))], [LEAST_IN_ARM], [LEAST_IN_ARM]])
     allowed = (np.minimum(inside, counts.sum(1, keepdims=True) - inside) >= least).all(0)

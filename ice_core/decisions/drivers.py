@@ -9,7 +9,7 @@ import pandas as pd
 from ice_core.base.arrays import Floats
 from ice_core.base.work import one_blas_thread
 from ice_core.data.columns import categories, level_name, numbers
-from ice_core.data.encoding import Covariate, Encoder
+from ice_core.data.encoding import BlankIndicator, Covariate, Encoder
 from ice_core.decisions.held_out import ClusterSum, HeldOut, held_out
 from ice_core.decisions.heterogeneity import log_bayes_factor
 from ice_core.effects.averages import Averages
@@ -32,10 +32,12 @@ class Drivers:
 @one_blas_thread()
 def drivers(averages: Averages, level: float = 0.95) -> Drivers:
     scores = held_out(averages)
-    covariates = {one.name: one for one in scores.allowed().covariates}
+    covariates: dict[Hashable, list[Covariate]] = {}
+    for one in scores.allowed().covariates:
+        covariates.setdefault(one.name, []).append(one)
     ranking = _ranking(scores, covariates)
-    terms = [term for name in ranking.covariate for term in _terms(scores, covariates[name])]
-    features = [values - np.average(values, weights=scores.weight) for _, _, values in terms]
+    terms = [term for name in ranking.covariate for one in covariates[name] for term in _terms(scores, one)]
+    features = [values - np.average(values, weights=scores.relevance) for _, _, values in terms]
     joint = _can_hold_fixed(features, scores)
     designs = [np.array(features)] if joint else [feature[None] for feature in features]
     slopes = [slope for design in designs for slope in _slopes(scores, design)]
@@ -43,8 +45,8 @@ def drivers(averages: Averages, level: float = 0.95) -> Drivers:
     return Drivers(ranking, pd.DataFrame(rows, columns=["covariate", "change", "mean", "low", "high"]), joint)
 
 
-def _ranking(scores: HeldOut, covariates: dict[Hashable, Covariate]) -> pd.DataFrame:
-    factors = np.array([log_bayes_factor(scores, Encoder((one,))) for one in covariates.values()])
+def _ranking(scores: HeldOut, covariates: dict[Hashable, list[Covariate]]) -> pd.DataFrame:
+    factors = np.array([log_bayes_factor(scores, Encoder(tuple(own))) for own in covariates.values()])
     # Each covariate starts from odds of one in their number, which allows for having tried them all.
     grade = np.digitize(factors - np.log(len(factors)), np.log([SOME_BAYES_FACTOR, CLEAR_BAYES_FACTOR]))
     ranking = {
@@ -59,6 +61,9 @@ def _terms(scores: HeldOut, covariate: Covariate) -> Iterator[Term]:
     """A scale gets one slope, for about one SD more. Each level with enough units gets one, but for a reference."""
     table, name = scores.study.table, covariate.name
     values = scores.study.values(name).iloc[scores.units]
+    if isinstance(covariate, BlankIndicator):
+        yield from [(name, "blank", covariate.raw(values)[:, 0])] * (values.isna().sum() >= LEAST_AT_LEVEL)
+        return
     if covariate.levels is None and values.nunique() > 2:
         step, scale = float(f"{covariate.sd[0]:.1g}"), numbers(values)
         days = " days" if values.dtype.kind in "mM" else ""
@@ -80,10 +85,10 @@ def _can_hold_fixed(features: Sequence[Floats], scores: HeldOut) -> bool:
 
 def _slopes(scores: HeldOut, design: Floats) -> list[ClusterSum]:
     """Least squares of the units' scores on centred features (terms, units)."""
-    weighted = design * scores.weight
+    weighted = design * scores.relevance
     contrasts = np.linalg.solve(weighted @ design.T, weighted)
     slopes = contrasts @ scores.score
-    left = scores.score - np.average(scores.score, weights=scores.weight) - slopes @ design
+    left = scores.score - np.average(scores.score, weights=scores.relevance) - slopes @ design
     # A cell that pulls the line towards itself shows too small a residual.
     leverage = np.bincount(scores.cell, np.einsum("kn,kn->n", contrasts, design))[scores.cell]
     left /= np.sqrt(1 - np.clip(leverage, 0, 0.75))

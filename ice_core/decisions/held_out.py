@@ -41,13 +41,16 @@ class HeldOut:
         self.units = units = np.arange(min(len(study), MOST_SCORED, MOST_SCORED_CELLS // width))
         self.searched = units[: min(MOST_SEARCHED, MOST_SEARCHED_CELLS // width)]  # For groups and rules.
         self.cell, self.weight = self.bootstrap.cell[units], study.weight[units]
+        self.relevance = averages.relevance[units]
         self.residual, self.effect = averages.residual[units], averages.held_out_effect[units]
         # Treatment less what the covariates predict of it.
         self.treatment_residual = (each[0].w - averages.propensity)[units] / averages.per_unit
         # What turns a residual into a correction of the effect.
         self.inverse_weight = np.mean([one.inverse_weight()[units] for one in each], axis=0)
         # Doubly robust: its mean over any group that the covariates pick is that group's average effect.
-        self.score = self.effect + self.inverse_weight * self.residual
+        self.score = (
+            self.effect + np.mean([one.bend_gain[units] for one in each], axis=0) + self.inverse_weight * self.residual
+        )
         self._rankings = lru_cache(8)(self._ranking)
 
     def allowed(self, without: Collection[Hashable] = ()) -> Encoder:

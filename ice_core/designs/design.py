@@ -1,7 +1,7 @@
 """What a study design says about itself. The defaults are those of two arms, each unit seen once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
@@ -12,7 +12,8 @@ from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError
 from ice_core.base.work import Work
 from ice_core.data.arms import Arms, Treatment, read_arms
-from ice_core.data.building import build_study, require_table, with_usable_groups
+from ice_core.data.building import build_study, read_outcome, require_table, with_usable_groups
+from ice_core.data.columns import categories, column
 from ice_core.data.roles import Role, require_one_role_each
 from ice_core.data.study import Study
 from ice_core.designs.options import refuse_clashes
@@ -36,6 +37,7 @@ Offer = Literal[
     "dose response",
     "event study",
     "two stages",
+    "enrolled",
 ]
 OTHERWISE: dict[Offer, str] = {
     "dose response": "A dose-response curve needs a dose (dose=True).",
@@ -55,14 +57,17 @@ class Estimand:
     among: str = "On average"  # Opens a sentence about it.
     arm: int | None = None  # Only the units of this arm.
     effect: Literal["outcome", "first stage", "ratio"] = "outcome"
+    whom: str = ""  # As in "effects among the treated", if not all units.
 
     def units(self, study: Study) -> Bools:
         return study.estimated if self.arm is None else study.w == self.arm
 
 
 ATE = Estimand("Average over all units (ATE)", "All units (ATE)")
-ATT = Estimand("Average over the treated (ATT)", "Treated (ATT)", "On average among the treated", 1)
-ATC = Estimand("Average over the controls (ATC)", "Controls (ATC)", "On average among the controls", 0)
+ATT = Estimand("Average over the treated (ATT)", "Treated (ATT)", "On average among the treated", 1, whom="the treated")
+ATC = Estimand(
+    "Average over the controls (ATC)", "Controls (ATC)", "On average among the controls", 0, whom="the controls"
+)
 
 
 @dataclass(frozen=True)
@@ -73,15 +78,23 @@ class Wording:
     noun: str = "unit"
     sides: tuple[str, str] = ("controls", "the treated")
     counts: str = ": {treated:,} treated, {controls:,} controls"
+    compared: str = "Treatment"  # What the sampler compares, as a heading.
     further_assumptions: tuple[str, ...] = ()
     imputation: str = ""  # For the methods paragraph, where the usual sentence would be wrong.
     method: str = ""  # May name roles, as in {instrument}.
     unit_effects: str = ""  # Beside units' effects, if they are not those of the headline.
-    groups: str = ""  # Whom a subgroup's average is about, if not all of its units.
-    checks: str = ""
     targeting: str = ""
     why_not: Mapping[Offer, str] = field(default_factory=dict)
-    instead: str = "Judge it from how the study was run."  # The advice of a check that does not apply.
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """An entry for each outcome that should have been recorded."""
+
+    arm: Ints
+    lost: Bools
+    cluster: Ints
+    period: Ints  # The arms' losses are compared within these.
 
 
 class Design(ABC):
@@ -92,7 +105,7 @@ class Design(ABC):
     roles: ClassVar[tuple[Role, ...]] = ()
     refuses: ClassVar[tuple[str, ...]] = ()  # From `options`.
     offered: ClassVar[frozenset[Offer]] = frozenset()
-    estimands: ClassVar[tuple[Estimand, ...]] = (ATE, ATT, ATC)  # The first is the headline.
+    estimands: ClassVar[tuple[Estimand, ...]] = (ATE, ATT, ATC)
 
     @abstractmethod
     def applies(self, roles: Roles) -> bool: ...
@@ -102,6 +115,10 @@ class Design(ABC):
         self, study: Study, method: Method, imputations: Sequence[Floats], bootstrap: Bootstrap, work: Work
     ) -> FittedModels:
         """`imputations` holds the covariates, once for each way in which their blanks were filled."""
+
+    def estimand(self, study: Study, unsupported: Bools) -> Estimand:
+        """The headline's, given the units that have nobody to be compared with."""
+        return self.estimands[0]
 
     def offers(self, what: Offer) -> bool:
         return what in self.offered
@@ -141,12 +158,37 @@ class Design(ABC):
         return None
 
     def assumption(self, roles: Roles) -> str:
-        """Completes "This is cause and effect only if"."""
+        """Completes "This is cause and effect only if". Empty if a lottery settles it."""
+        if roles.randomised:
+            return ""
         if roles.covariates:
             return (
                 "treatment was assigned at random, or the covariates hold everything that drove both it and the outcome"
             )
         return "treatment was assigned at random, since no covariates were chosen"
+
+    def untestable(self, roles: Roles) -> str:
+        """Completes "No data can test that"."""
+        return "" if roles.randomised else "nothing unmeasured drove both the treatment and the outcome"
+
+    def notes(self, study: Study) -> Iterator[str]:
+        """Where the design did less than was asked, or other."""
+        return iter(())
+
+    def amounts(self, table: pd.DataFrame, study: Study) -> Floats | float:
+        """How much treatment new units get, where their effects depend on that."""
+        return np.nan
+
+    def timing(self, study: Study) -> list[Floats]:
+        """What besides the covariates and the treatment is known of each unit before its outcome."""
+        return []
+
+    def follow_up(self, study: Study) -> FollowUp:
+        arms, name = study.arms.assigned(study.table, study.rows, study.w), study.roles.clustered_by
+        rows = np.flatnonzero(arms >= 0)
+        cluster = np.arange(len(rows)) if name is None else categories(column(study.table, name))[0][rows] + 1
+        lost = np.isnan(read_outcome(study.table, study.roles.outcome))[rows]
+        return FollowUp(arms[rows].astype(int), lost, cluster, np.zeros(len(rows), int))
 
     def settings(self, study: Study) -> dict[str, str]:
         """What is compared, for the annex."""

@@ -1,7 +1,9 @@
-"""An amount as the treatment. A unit's effect is that of its last unit of dose, in a partially linear model."""
+"""An amount as the treatment. A unit's effect is that of the last step of its dose, read from a learned curve."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,31 +12,38 @@ from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError
 from ice_core.base.work import Work
 from ice_core.data.arms import LEAST_PER_ARM, OTHER_ARM, Arms, Treatment
-from ice_core.data.columns import column, is_number, numbers
+from ice_core.data.codes import answers
+from ice_core.data.columns import is_number, numbers
 from ice_core.data.study import Study
 from ice_core.designs import options
 from ice_core.designs.cross_fitted import CrossFittedDesign, stratum_means
 from ice_core.designs.design import Estimand, Offer, Wording
 from ice_core.models.bootstrap import Bootstrap
+from ice_core.models.dose_curve import Bend, fit_bend
 from ice_core.models.propensity import MeanDose, fit_mean_dose
 from ice_core.models.sample import Sample, standardised
 from ice_core.sampler.cross_fitted_rule import CrossFitted
-from ice_core.sampler.nuisances import target_weights
+from ice_core.sampler.nuisances import Predictions, target_weights
 from ice_core.sampler.residual_noise import Side
 from ice_core.settings import Roles
+
+FLOOR = 0.02  # The share of units at the least dose that makes it a floor.
+REACH = 0.5  # SDs of the dose.
+LENT_UNITS = 200  # A group's curve rests on its own units, and on this many units' worth of the whole study.
 
 
 @dataclass(frozen=True)
 class Amounts(Arms):
-    """`w` is the dose. Every unit shows its upper outcome, and the lower is that at one less."""
+    """`w` is the dose. Every unit shows its upper outcome, and the lower is that at one step less."""
 
+    step: float = 1.0
     donor_pools: ClassVar[int] = 1
 
     def subject(self, name: str) -> str:
-        return f"each further unit of {name}"
+        return f"each further {'unit' if self.step == 1 else f'{self.step:,.10g}'} of {name}"
 
     def describe(self) -> str:
-        return f"{self.column}: a dose"
+        return f"{self.column}: a dose, in steps of {self.step:,.10g}"
 
     def observed(self, w: Floats) -> Ints:
         return np.ones(len(w), np.int64)
@@ -58,7 +67,7 @@ class Amounts(Arms):
 
     def assigned(self, table: pd.DataFrame, rows: Ints, w: Floats) -> Floats:
         """Up to the median dose, or above it."""
-        dose = numbers(column(table, self.column))
+        dose = numbers(answers(table, self.column))
         return np.where(np.isnan(dose), OTHER_ARM, dose > min(np.median(w), w[w < w.max()].max()))
 
     def require_variation(self, w: Floats, left_out: str) -> None:
@@ -68,20 +77,37 @@ class Amounts(Arms):
 
 
 def read_amounts(table: pd.DataFrame, roles: Roles) -> Treatment:
-    values = column(table, roles.treatment)
+    values = answers(table, roles.treatment)
     if not is_number(values):
         raise InputError(f"'{roles.treatment}' holds text, so it cannot be a dose. Compare its levels as arms instead.")
-    w, arms = numbers(values), Amounts(roles.treatment, "one unit less", "the amount received")
+    w, arms = numbers(values), Amounts(roles.treatment, "one step less", "the amount received", float(roles.step))
     return Treatment(w, arms, arms.gaps(w))
+
+
+def on_models_scale(doses: Floats | float, given: Floats) -> Floats:
+    return np.asarray(0.5 + (doses - given.mean()) / (2 * given.std()))
+
+
+def lowest_dose(w: Floats) -> float:
+    """How far down a step may reach: a little past the doses seen, unless the least is a floor such as none."""
+    if np.mean(w == w.min()) >= FLOOR:
+        return float(w.min())
+    return float(max(w.min() - REACH * w.std(), 0 if w.min() >= 0 else -np.inf))
 
 
 @dataclass(frozen=True)
 class PartiallyLinear(CrossFitted):
+    """A straight line in the dose, which study files of version 1 average by."""
+
     rule: ClassVar[str] = "partially linear"
     estimator: ClassVar[str] = (
         "Averages are the model's, corrected by the slope of its residuals on the part of the dose that the covariates "
         "do not predict; the matching plays no part in them."
     )
+
+    @property
+    def bend(self) -> Bend:
+        return Bend.straight()
 
     def sides(self, study: Study, bootstrap: Bootstrap, group: Bools) -> list[Side]:
         """The slope of the residuals on the part of the dose that the covariates do not explain."""
@@ -103,15 +129,69 @@ class PartiallyLinear(CrossFitted):
         return np.stack([w - propensity - self.step, w - propensity])
 
 
+@dataclass(frozen=True, kw_only=True)
+class Curved(PartiallyLinear):
+    rule: ClassVar[str] = "partially linear with a curve"
+    estimator: ClassVar[str] = (
+        "Averages are the model's, corrected by its residuals under weights that balance a spline of the dose (its "
+        "Riesz representer); the matching plays no part in them."
+    )
+    # The fields of its `Bend`.
+    knots: Floats
+    tilt: Floats
+    coefficient: Floats
+    covariance: Floats
+    p_curved: float
+    lowest: float
+    unexplained: Floats  # (n, k), its basis less what the covariates predict of it
+
+    @property
+    def bend(self) -> Bend:
+        return Bend(self.knots, self.tilt, self.coefficient, self.covariance, self.p_curved, self.lowest)
+
+    @cached_property
+    def _last_step(self) -> Floats:
+        return self.bend.last_step(self.w, self.step, self.w.max())
+
+    @property
+    def bend_gain(self) -> Floats:
+        return self._last_step @ self.coefficient
+
+    def bent(self, predictions: Predictions, w: Floats) -> Predictions:
+        rise, height = self.bend.last_step(w, self.step, self.w.max()), self.bend.basis(w) @ self.coefficient
+        variance = np.einsum("nk,nk->n", rise @ self.covariance, rise)
+        return replace(
+            predictions,
+            mean=predictions.mean + np.stack([height - rise @ self.coefficient, height]),
+            variance=predictions.variance + np.outer([1, 0], variance),
+            effect_variance=predictions.effect_variance + variance,
+        )
+
+    def held_out_means(self, y: Floats) -> Floats:
+        return super().held_out_means(y) - np.outer([1, 0], self.bend_gain)
+
+    def sides(self, study: Study, bootstrap: Bootstrap, group: Bools) -> list[Side]:
+        """With the least further weights that make the average right for any curve of the spline, however shrunk."""
+        (slope,), target = super().sides(study, bootstrap, group), target_weights(study, group)
+        lent = study.weight * (group + LENT_UNITS / len(group))
+        basis = np.column_stack([self.w - self.propensity, self.unexplained])
+        basis -= lent @ basis / lent.sum()
+        short = np.append(1, target @ self._last_step / self.step) - slope.weights @ basis
+        direction = np.linalg.lstsq((basis.T * lent) @ basis, short, rcond=1e-10)[0]
+        return [replace(slope, weights=slope.weights + lent * (basis @ direction))]
+
+
 class Dose(CrossFittedDesign):
     wording = Wording(
         options.DOSE,
         sides=("lower doses", "higher doses"),
         counts="",
-        method="The dose's effect was taken to be locally linear.",
-        targeting="Treating a unit here means raising its dose by one, and the cost is that of one unit.",
+        method="The outcome was modelled as a curve in the dose, common to all, plus a slope that may vary with the "
+        "covariates. A unit's effect is that of the last {step:,.10g} of its dose or, where it got less than that, "
+        "of the first.",
+        targeting="Treating a unit here means giving it the last step of its dose, and the cost is that of one step.",
     )
-    nuisances = PartiallyLinear
+    nuisances, retired = Curved, (PartiallyLinear,)
     arms = Amounts
     refuses = (
         options.PUBLISHED,
@@ -123,8 +203,10 @@ class Dose(CrossFittedDesign):
         options.SUPPORTED,
         options.BY_BALANCE,
     )
-    offered = frozenset[Offer]({"overlap", "balance", "confounding", "who benefits", "new units", "dose response"})
-    estimands = (Estimand("Average effect of one unit more", "All units, one unit more"),)
+    offered = frozenset[Offer](
+        {"overlap", "balance", "confounding", "who benefits", "new units", "dose response", "enrolled"}
+    )
+    estimands = (Estimand("Average effect of the last step of the dose", "All units, last step of the dose"),)
 
     def applies(self, roles: Roles) -> bool:
         return roles.dose
@@ -134,6 +216,28 @@ class Dose(CrossFittedDesign):
 
     def scaled(self, w: Floats) -> tuple[Floats, float]:
         return 0.5 + standardised(w) / 2, 2 * (float(w.std()) or 1)
+
+    def amounts(self, table: pd.DataFrame, study: Study) -> Floats | float:
+        if study.arms.column not in table:
+            return np.nan
+        return on_models_scale(read_amounts(table, study.roles).w, study.w)
+
+    def notes(self, study: Study) -> Iterator[str]:
+        if (step := study.roles.step) > np.ptp(study.w):
+            yield (
+                f"The step of {step:,.10g} is wider than the doses of '{study.arms.column}', which run from "
+                f"{study.w.min():.3g} to {study.w.max():.3g}, so each effect is scaled up past anything seen. "
+                "Choose a smaller step (step=)."
+            )
+
+    def fit_bend(
+        self, study: Study, sample: Sample, propensity: Floats, work: Work, *, learned: bool
+    ) -> tuple[Floats, dict[str, Any]]:
+        mean_outcome = fit_mean_dose(replace(sample, w=sample.y), work, learned=learned)[1]
+        groups, step = (study.groups(study.roles.strata), study.cluster), study.roles.step / self.scaled(study.w)[1]
+        lowest = float(on_models_scale(lowest_dose(study.w), study.w))
+        bend, unexplained = fit_bend(replace(sample, y=study.y), propensity, mean_outcome, *groups, step, lowest)
+        return bend.basis(sample.w) @ bend.coefficient, vars(bend) | {"unexplained": unexplained}
 
     def fit_treatment(self, sample: Sample, cluster: Ints, work: Work, *, learned: bool) -> tuple[MeanDose, Floats]:
         return fit_mean_dose(sample, work, learned=learned)

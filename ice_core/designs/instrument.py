@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ice_core.base.arrays import Floats
+from ice_core.base.arrays import Bools, Floats
 from ice_core.base.errors import InputError
 from ice_core.data.arms import OTHER_ARM, Arms, Treatment, read_arms
+from ice_core.data.codes import answers, is_nominal
 from ice_core.data.columns import categories, column, is_number
 from ice_core.data.roles import Role
 from ice_core.data.study import Study, require_workable_scale
@@ -16,7 +17,7 @@ from ice_core.designs import options
 from ice_core.designs.design import Estimand, Wording
 from ice_core.designs.dose import read_amounts
 from ice_core.designs.two_arms import TwoArms
-from ice_core.settings import Roles
+from ice_core.settings import Method, Roles
 
 
 class Instrument(TwoArms):
@@ -26,9 +27,9 @@ class Instrument(TwoArms):
         method="With “{instrument}” as the instrument, the complier effect is the ratio of its effects on outcome and "
         "treatment.",
         unit_effects="These are effects of the instrument, {treatment}, not of the treatment itself.",
-        groups="among compliers",
-        checks="These checks are of the instrument's effect on the outcome. "
-        "Monotonicity and exclusion are on the Effects page.",
+        sides=("those without the instrument", "those with the instrument"),
+        counts=": {treated:,} with the instrument, {controls:,} without",
+        compared="Instrument",
         targeting="This is about who gets the instrument, {treatment}, whether or not they then take part.",
     )
     roles = (
@@ -46,6 +47,7 @@ class Instrument(TwoArms):
             "Compliers",
             "Among compliers, those whom {treatment} moved",
             effect="ratio",
+            whom="compliers",
         ),
         Estimand("Instrument's effect on the treatment", "", effect="first stage"),
         Estimand("Instrument's effect on the outcome", "All units, effect of the instrument"),
@@ -54,9 +56,16 @@ class Instrument(TwoArms):
     def applies(self, roles: Roles) -> bool:
         return roles.instrument is not None
 
+    def estimand(self, study: Study, unsupported: Bools) -> Estimand:
+        return self.estimands[0]
+
     def received(self, table: pd.DataFrame, roles: Roles) -> Treatment:
-        values = column(table, roles.treatment)
-        amount = roles.dose or (not roles.treated and is_number(values) and values.nunique() > 2)
+        values = answers(table, roles.treatment)
+        amount = roles.dose or (
+            not roles.treated and is_number(values) and values.nunique() > 2 and not is_nominal(table, roles.treatment)
+        )
+        if not amount:
+            options.refuse_clashes(roles, Method(), "a treatment with two arms", (options.STEP,))
         return read_amounts(table, roles) if amount else super().received(table, roles)
 
     def assigned(self, table: pd.DataFrame, roles: Roles) -> Treatment:
@@ -69,14 +78,18 @@ class Instrument(TwoArms):
 
     def first_stage(self, study: Study) -> Study:
         """The same units with the treatment as the outcome."""
-        uptake, name = self.received(study.table, study.roles).w[study.rows], study.roles.treatment
+        uptake, name = self.received(study.table, study.roles).w[study.rows] / study.roles.step, study.roles.treatment
         if np.ptp(uptake) == 0:
             raise InputError(f"'{name}' is the same for every usable row, so the instrument moves nobody.")
         require_workable_scale(name, uptake)
         return replace(study, y=uptake, roles=replace(study.roles, outcome_type=None))
 
     def assumption(self, roles: Roles) -> str:
-        return "the instrument was as good as random, given the covariates, and acts only through the treatment"
+        random = "" if roles.randomised else "was as good as random, given the covariates, and "
+        return f"the instrument {random}acts only through the treatment"
+
+    def untestable(self, roles: Roles) -> str:
+        return self.assumption(roles)
 
     def settings(self, study: Study) -> dict[str, str]:
         return {"Treatment": str(study.roles.treatment), "Instrument": study.arms.describe()}

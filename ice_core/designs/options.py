@@ -7,6 +7,8 @@ from ice_core.matching.matcher import procedure_of
 from ice_core.settings import Method, Roles
 
 DOSE = "a dose (dose=True)"
+STEP = "a step of a dose (step=)"
+RANDOMISED = "random assignment (randomised=True)"
 INSTRUMENT = "an instrument (instrument=)"
 STRATA = "strata (strata=)"
 WEIGHTS = "sampling weights (weights=)"
@@ -21,13 +23,20 @@ SUPPORTED = "a restriction to comparable units (supported_only=True)"
 BY_BALANCE = "methods weighted by balance (weigh_by_balance=True)"
 
 # Whatever the design.
-CLASHES = {PUBLISHED: (STRATA, WEIGHTS, CLUSTER), UNADJUSTED: (STRATA, WEIGHTS), STRATA: (SUPPORTED,)}
+CLASHES = {
+    PUBLISHED: (STRATA, WEIGHTS, CLUSTER),
+    UNADJUSTED: (STRATA, WEIGHTS),
+    STRATA: (SUPPORTED,),
+    RANDOMISED: (SUPPORTED,),
+}
 
 
 def refuse_clashes(roles: Roles, method: Method, design: str, refused: Collection[str]) -> None:
     in_use = {
         design: True,
         DOSE: roles.dose,
+        STEP: roles.step != Roles.step,
+        RANDOMISED: roles.randomised,
         INSTRUMENT: roles.instrument is not None,
         STRATA: roles.strata is not None,
         WEIGHTS: roles.weights is not None,

@@ -1,23 +1,28 @@
 """Units followed over time, some of which start treatment. Effects are those of the treated rows."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError
+from ice_core.base.wording import joined
 from ice_core.base.work import Work
-from ice_core.data.arms import Arms, read_arms
-from ice_core.data.columns import categories, column, is_number
+from ice_core.data.arms import Arms
+from ice_core.data.columns import categories, column
 from ice_core.data.roles import Role
 from ice_core.data.study import Study
 from ice_core.designs import options
-from ice_core.designs.design import Design, Estimand, Offer, Wording
-from ice_core.designs.panel_models import TwoWayImputation, model_panel
+from ice_core.designs.design import Design, Estimand, FollowUp, Offer, Wording
+from ice_core.designs.panel_models import TrendImputation, TwoWayImputation, effects_use_covariates, model_panel
+from ice_core.designs.panel_time import clock, elapsed, event_time
+from ice_core.designs.panel_trends import choose_trends
 from ice_core.designs.repeats import repeated
 from ice_core.models.bootstrap import Bootstrap
+from ice_core.models.sample import FOLDS
 from ice_core.sampler.nuisances import FittedModels
 from ice_core.settings import Method, Roles
 
@@ -35,21 +40,18 @@ class Panel(Design):
     wording = Wording(
         "a panel (unit=, time=)",
         noun="treated unit-period",
+        sides=("untreated unit-periods", "treated unit-periods"),
         counts=": {treated:,} treated, {controls:,} untreated",
-        imputation="Untreated outcomes were predicted from unit and period effects fitted to untreated rows only, and "
-        "donors from the same period supplied residuals. Uncertainty came from a Bayesian bootstrap.",
+        imputation="Untreated outcomes were predicted from unit and period effects and the covariates, fitted to "
+        "untreated rows only, and donors from the same period supplied residuals. "
+        "Uncertainty came from a Bayesian bootstrap.",
         why_not={
-            "overlap": "A panel compares each unit with its own past, so it needs no overlap in covariates.",
-            "balance": "A panel removes lasting differences between units, so they need not be alike.",
-            "confounding": "A panel removes whatever is lasting about a unit. The threat is a change that came with "
-            "the treatment.",
             "new units": "A panel's effects rest on each unit's own past, so it cannot predict for new units.",
             "who benefits": "Finding who benefits is not offered for a panel (unit=, time=), whose effects change with "
             "time and are known only for the treated. Compare groups that you name instead.",
         },
-        instead="Look at the periods before treatment on the Effects page.",
     )
-    nuisances = TwoWayImputation
+    nuisances, retired = TrendImputation, (TwoWayImputation,)
     arms = Adoption
     roles = (
         Role("unit", "Are units followed over time?", "The column that names the unit in each row of a panel."),
@@ -59,6 +61,8 @@ class Panel(Design):
         options.PUBLISHED,
         options.UNADJUSTED,
         options.DOSE,
+        options.STEP,
+        options.RANDOMISED,
         options.INSTRUMENT,
         options.STRATA,
         options.EXACT,
@@ -103,24 +107,58 @@ class Panel(Design):
         ):
             group = study.groups(name)
             study = study.keep(np.bincount(group, 1 - study.w)[group] > 0, reason)
-        return study
+        identified = choose_trends(study)[1]
+        if not identified[study.w == 1].any():
+            raise InputError(
+                f"The effect of '{roles.treatment}' cannot be told from time or the covariates: no untreated rows link "
+                "the periods before treatment to those after it. That takes untreated units seen in both, and no "
+                "covariate that changes only with the treatment."
+            )
+        return study.keep(identified, "no untreated rows link it to its own past")
 
     def fit(
         self, study: Study, method: Method, imputations: Sequence[Floats], bootstrap: Bootstrap, work: Work
     ) -> FittedModels:
-        learned, period, since = (
-            method.adjustment == "learned" and len(imputations) == 1,
-            periods(study),
-            event_time(study),
-        )
+        learned, trends = method.adjustment == "learned", choose_trends(study)[0]
 
         def repeat(x: Floats, served: Ints, work: Work) -> FittedModels:
-            return model_panel(study, x, period, since, bootstrap, work, learned=learned)
+            return model_panel(study, x, trends, bootstrap, work, learned=learned)
 
         return repeated(repeat, method, imputations, bootstrap.draws, work.stage(0, 1, "Fitting the models"))
 
     def assumption(self, roles: Roles) -> str:
         return "treated units would otherwise have moved in step with untreated ones"
+
+    def untestable(self, roles: Roles) -> str:
+        return "the units would have gone on moving in step after treatment began, with no other change beside it"
+
+    def notes(self, study: Study) -> Iterator[str]:
+        trends = choose_trends(study)[0]
+        if lasting := [f"'{name}'" for name in dict.fromkeys(compress(study.encoder.sources, trends.lasting))]:
+            shape = "period by period" if trends.by_period else "as a straight line, for want of untreated units"
+            yield f"What never changes within a unit was allowed its own trend, {shape}: {joined(lasting, 4)}."
+        if study.x.shape[1] and not effects_use_covariates(study):
+            yield (
+                f"With under {FOLDS} treated groups of '{study.roles.clustered_by}', expected effects vary only "
+                "with the time since treatment. The covariates adjust the comparison alone."
+            )
+
+    def timing(self, study: Study) -> list[Floats]:
+        return [event_time(study)]
+
+    def follow_up(self, study: Study) -> FollowUp:
+        """A unit that has no row for the next period is lost to it too, from the arm that it was last in."""
+        rows, time = super().follow_up(study), clock(study)
+        compared = study.arms.assigned(study.table, study.rows, study.w) >= 0
+        unit, period = categories(column(study.table, study.roles.unit))[0][compared], time.period[compared]
+        place = unit * (len(time.elapsed) + 1) + period
+        leaves = ~np.isin(place + 1, place) & (period >= 0) & (period + 1 < len(time.elapsed))
+        return FollowUp(
+            np.append(rows.arm, rows.arm[leaves]),
+            np.append(rows.lost, leaves[leaves]),
+            np.append(rows.cluster, rows.cluster[leaves]),
+            np.append(period, period[leaves] + 1) + 1,
+        )
 
     def settings(self, study: Study) -> dict[str, str]:
         return super().settings(study) | {"Panel": f"{study.roles.unit} by {study.roles.time}"}
@@ -133,37 +171,8 @@ class Panel(Design):
 
     def shuffled(self, study: Study, method: Method, rng: np.random.Generator) -> Study:
         """Deal the start dates out again, among the rows that were really untreated."""
-        unit, period = study.groups(study.roles.unit), periods(study)
+        unit, period = study.groups(study.roles.unit), elapsed(study)
         start = (period - event_time(study))[np.unique(unit, return_index=True)[1]]
         table = study.table.iloc[study.rows[study.w == 0]]
         table[study.roles.treatment] = (period >= rng.permutation(start)[unit])[study.w == 0]
         return self.study(table, replace(study.roles, treated=(), control=()), method, rng)
-
-
-def _table_periods(study: Study) -> Ints:
-    values = column(study.table, study.roles.time)
-    if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
-        return pd.factorize(values, sort=True)[0]
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.astype(object).infer_objects()
-    if not is_number(values) and not isinstance(values.dtype, pd.PeriodDtype):
-        raise InputError(f"The time '{values.name}' holds text, whose order is unknown. Make it a number or a date.")
-    return pd.factorize(values, sort=True)[0]
-
-
-def periods(study: Study) -> Ints:
-    """Each row's period, counted over the times in the whole table, so that rows left out leave gaps."""
-    return _table_periods(study)[study.rows]
-
-
-def event_time(study: Study) -> Floats:
-    """Periods since the unit was first treated: 0 in that period, and minus infinity if it never is.
-
-    The whole table says when that was, since the first treated row may have been left out.
-    """
-    unit, period = categories(column(study.table, study.roles.unit))[0], _table_periods(study)
-    w = read_arms(study.table, study.roles.treatment, study.roles.treated, study.roles.control)[0]
-    treated = (w == 1) & (unit >= 0) & (period >= 0)
-    start = np.full(unit.max() + 1, np.inf)
-    np.minimum.at(start, unit[treated], period[treated])
-    return (period.astype(float) - start[unit])[study.rows]

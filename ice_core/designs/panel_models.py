@@ -8,42 +8,72 @@ import numpy as np
 from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.work import Work
 from ice_core.data.study import Study
+from ice_core.designs.panel_time import clock, event_time, periods_treated
+from ice_core.designs.panel_trends import Trends
 from ice_core.matching.matcher import make_space
 from ice_core.matching.pools import Space
 from ice_core.models.bootstrap import Bootstrap, make_bootstrap, make_folds
 from ice_core.models.learning import learn, straight_lines
 from ice_core.models.model_error import LEVEL
 from ice_core.models.outcome import OutcomeModel, fit_outcome
-from ice_core.models.sample import Sample, standardised
+from ice_core.models.sample import FOLDS, Sample, standardised
 from ice_core.models.two_way import TwoWay
 from ice_core.sampler.nuisances import FittedModels, Nuisances, Predictions, target_weights
-from ice_core.sampler.residual_noise import Side, residual_noise
+from ice_core.sampler.residual_noise import Side, event_values, residual_noise, unseen_events
 
 MOST_HORIZONS = 12
-LEAST_UNITS_TO_LEARN = 30
+MOST_LEVERAGE = 0.75
 
 
 @dataclass(frozen=True)
 class TwoWayImputation(Nuisances):
-    """An average is the mean gap from the untreated outcomes that unit and period effects predict."""
+    """An average is the mean gap from the untreated outcomes that unit and period effects predict.
+
+    Study files of version 1 average by this rule, whose fit has neither weights nor trends.
+    """
 
     rule: ClassVar[str] = "two-way imputation"
     untreated: Floats  # (n,), each row's predicted outcome without treatment
     unit_level: Floats  # (n,)
 
+    def two_way(self, study: Study, used: Bools) -> TwoWay:
+        unit, period = study.groups(study.roles.unit), study.groups(study.roles.time)
+        return TwoWay(unit, period, self.x, study.y, used, np.ones(len(study)))
+
+    def mean_gap(
+        self,
+        study: Study,
+        bootstrap: Bootstrap,
+        fitted: TwoWay,
+        gap: Floats,
+        residual: Floats,
+        group: Bools,
+        rng: np.random.Generator,
+    ) -> tuple[float, Floats]:
+        """The group's mean gap from its predicted untreated outcomes, and each draw's departure from it."""
+        target = target_weights(study, group)
+        sides = [Side(target, ~fitted.used), Side(-fitted.influence(target), fitted.used)]
+        noise = residual_noise(np.where(fitted.used, gap, residual), sides, bootstrap, None, rng)
+        return float(target @ gap), noise + unseen_events(study.y, self.event_values(study), sides, rng, len(noise))
+
+    def event_values(self, study: Study) -> Floats | None:
+        return None
+
     def _two_way(self, study: Study) -> TwoWay:
         """Least squares, solved once more for the weight that it gives each untreated row."""
         if "solved" not in vars(self):
-            vars(self)["solved"] = two_way(study, self.x, study.w == 0)
+            vars(self)["solved"] = self.two_way(study, study.w == 0)
         return vars(self)["solved"]
 
     def average(
         self, study: Study, bootstrap: Bootstrap, group: Bools, rng: np.random.Generator
     ) -> tuple[float, Floats]:
-        return mean_gap(study, bootstrap, self._two_way(study), study.y - self.untreated, self.residual, group, rng)
+        return self.mean_gap(
+            study, bootstrap, self._two_way(study), study.y - self.untreated, self.residual, group, rng
+        )
 
-    def residual_weights(self, study: Study, bootstrap: Bootstrap) -> Floats:
-        target = target_weights(study, study.estimated)
+    def residual_weights(self, study: Study, bootstrap: Bootstrap, group: Bools) -> Floats:
+        target = target_weights(study, group)
         return target - self._two_way(study).influence(target)
 
     def space(self, study: Study) -> Space:
@@ -55,37 +85,41 @@ class TwoWayImputation(Nuisances):
         return study.y - self.untreated
 
 
-def mean_gap(
-    study: Study,
-    bootstrap: Bootstrap,
-    fitted: TwoWay,
-    gap: Floats,
-    residual: Floats,
-    group: Bools,
-    rng: np.random.Generator,
-) -> tuple[float, Floats]:
-    """The group's mean gap from its predicted untreated outcomes, and each draw's departure from it."""
-    target = target_weights(study, group)
-    sides = [Side(target, ~fitted.used), Side(-fitted.influence(target), fitted.used)]
-    return float(target @ gap), residual_noise(np.where(fitted.used, gap, residual), sides, bootstrap, None, rng)
+@dataclass(frozen=True)
+class TrendImputation(TwoWayImputation):
+    """The fit is weighted, and covariates that never change have their own trends."""
+
+    rule: ClassVar[str] = "weighted two-way imputation with trends"
+    # The fields of its `Trends`.
+    lasting: Bools
+    by_period: bool
+
+    def two_way(self, study: Study, used: Bools) -> TwoWay:
+        return Trends(self.lasting, self.by_period).two_way(study, self.x, used)
+
+    def event_values(self, study: Study) -> Floats | None:
+        return event_values(study.y)
 
 
-def two_way(study: Study, x: Floats, used: Bools) -> TwoWay:
-    return TwoWay(study.groups(study.roles.unit), study.groups(study.roles.time), x, study.y, used)
+def effects_use_covariates(study: Study) -> bool:
+    """The effects' model is judged on units that it never saw, which takes one for each fold."""
+    return len(np.unique(study.cluster[study.w == 1])) >= FOLDS
 
 
 def model_panel(
-    study: Study, x: Floats, order: Ints, since: Floats, bootstrap: Bootstrap, work: Work, *, learned: bool
+    study: Study, x: Floats, trends: Trends, bootstrap: Bootstrap, work: Work, *, learned: bool
 ) -> FittedModels:
-    """`order` numbers the periods in time, and `since` counts them from each unit's start of treatment."""
-    treated = study.w == 1
-    untreated = two_way(study, x, ~treated)
+    treated, order = study.w == 1, clock(study).period[study.rows]
+    untreated = trends.two_way(study, x, ~treated)
     gap, past = study.y - untreated.predicted, untreated.count[untreated.unit]
     period = study.groups(study.roles.time)
-    peers = np.bincount(period, ~treated)[period]
-    outcome, held_out, (effect, effect_variance) = _model_effects(study, x, gap, since, bootstrap, work, learned)
+    peers, mass, square = (
+        np.bincount(period, part)[period] for part in (~treated, untreated.weight, untreated.weight**2)
+    )
+    slopes = trends.by_period * trends.lasting.sum() / peers
+    outcome, held_out, (effect, effect_variance) = _model_effects(study, x, gap, bootstrap, work, learned)
     # Each period's effect was fitted to these very rows, which takes that much of their noise away.
-    gap = np.where(treated, gap, gap * np.sqrt(peers / np.maximum(peers - 1, 1)))
+    gap = np.where(treated, gap, gap / np.sqrt(1 - np.minimum(untreated.weight / mass + slopes, MOST_LEVERAGE)))
     # A unit seen untreated once fits itself exactly, so it lends another's residual.
     informative = ~treated & (past > 1)
     lent = gap[informative] * past[informative] / (past[informative] - 1) if informative.any() else held_out
@@ -93,28 +127,29 @@ def model_panel(
     residual[informative], residual[treated] = lent[: informative.sum()], held_out
     noise = np.mean(gap[informative] * residual[informative]) if informative.any() else held_out.var()
     drift = _drift(gap[~treated], untreated.unit[~treated], order[~treated], noise, np.median(past[treated]))
-    wander = treated * drift[np.clip(since, 0, len(drift) - 1).astype(int)]
+    wander = treated * drift[np.clip(periods_treated(study), 0, len(drift) - 1).astype(int)]
     unit_variance = noise / np.where(treated, past, np.maximum(past - 1, 1)) + wander
-    period_variance = (noise + unit_variance) / peers  # The peers' forecasts err as the unit's own does.
+    period_variance = (noise + unit_variance) * (square / mass**2 + slopes)  # The peers' forecasts err too.
     level_variance = unit_variance + period_variance
     expected, variance = np.full(len(study), effect.mean()), period_variance.copy()
     expected[treated], variance[treated] = effect, effect_variance + period_variance[treated]
     mean = np.stack([untreated.predicted, untreated.predicted + expected])
     known = Predictions(mean, np.stack([level_variance, variance]), variance, np.zeros(len(study)))
-    nuisances = TwoWayImputation(x, residual, np.ones((2, len(study))), untreated.predicted, untreated.level)
+    nuisances = TrendImputation(
+        x, residual, np.ones((2, len(study))), untreated.predicted, untreated.level, **vars(trends)
+    )
     return FittedModels([nuisances], known, outcome.favoured())
 
 
 def _model_effects(
-    study: Study, x: Floats, gap: Floats, since: Floats, bootstrap: Bootstrap, work: Work, learned: bool
+    study: Study, x: Floats, gap: Floats, bootstrap: Bootstrap, work: Work, learned: bool
 ) -> tuple[OutcomeModel, Floats, Floats]:
     """The model, the treated rows' held-out residuals, and their expected effects' means and variances."""
     treated = study.w == 1
     cluster, nothing = np.unique(study.cluster[treated], return_inverse=True)[1], np.zeros(treated.sum())
     own = make_bootstrap(cluster, bootstrap.draws, work)
-    # With few units, covariates would only memorise who is who.
-    many = cluster.max() >= LEAST_UNITS_TO_LEARN
-    features = np.column_stack([x[treated][:, : x.shape[1] * many], standardised(since[treated])]).astype(np.float32)
+    used, since = slice(x.shape[1] * effects_use_covariates(study)), event_time(study)
+    features = np.column_stack([x[treated][:, used], standardised(since[treated])]).astype(np.float32)
     sample = Sample(
         features,
         nothing,

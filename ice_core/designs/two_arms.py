@@ -10,9 +10,11 @@ from scipy.special import expit, logit
 
 from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.work import Work
+from ice_core.data.lone_levels import without_counterpart
 from ice_core.data.study import Study
+from ice_core.designs import options
 from ice_core.designs.cross_fitted import CrossFittedDesign, stratum_means
-from ice_core.designs.design import Offer, Wording
+from ice_core.designs.design import ATC, ATE, ATT, Design, Estimand, Offer, Wording
 from ice_core.matching.matcher import procedure_of
 from ice_core.matching.usage import donor_weights
 from ice_core.models.bootstrap import Bootstrap, make_folds
@@ -21,11 +23,13 @@ from ice_core.models.propensity import Propensity, fit_propensity
 from ice_core.models.sample import Sample
 from ice_core.sampler.cross_fitted_rule import CrossFitted
 from ice_core.sampler.nuisances import pooled_space
-from ice_core.sampler.residual_noise import Side, cells_in
+from ice_core.sampler.residual_noise import Side, cells_in, event_values, unseen_events
 from ice_core.settings import Method, Roles
 
 # A unit lacks support where the other arm is this many times rarer among units like it than in the study.
 RARITY = 20
+MOST_UNSUPPORTED = 0.03  # Of an arm.
+NO_COMPARABLE = "no comparable units in the other arm"
 MOST_MEMBERSHIP_ROWS = 50_000
 
 
@@ -87,6 +91,7 @@ class Matched(ArmsWeighted):
         "donor's weight is how often it is used."
     )
     serves: Floats | None = None  # (n,). None with no adjustment.
+    event_values: Floats | None = None  # (2,), of the whole study, since a group may have no event at all
 
     @property
     def donor_weights(self) -> Floats | None:
@@ -99,16 +104,7 @@ class Matched(ArmsWeighted):
     def unseen_events(
         self, study: Study, sides: Sequence[Side], rng: np.random.Generator, draws: int
     ) -> Floats | float:
-        """A bootstrap cannot draw a yes in an arm that has none. A uniform prior adds one of either kind to each."""
-        ends = np.array([study.y.min(), study.y.max()])
-        if not np.isin(study.y, ends).all():
-            return 0.0
-        noise = np.zeros(draws)
-        for side in sides:
-            total = side.weights.sum()
-            one_unit, mean = side.weights @ side.weights / total, side.weights @ study.y / total
-            noise += one_unit / (1 + 2 * abs(one_unit)) * ((ends - mean) @ rng.standard_exponential((2, draws)))
-        return noise
+        return unseen_events(study.y, self.event_values, sides, rng, draws)
 
     def take(self, units: Ints) -> Self:
         return replace(super().take(units), serves=self.odds()[units])
@@ -138,6 +134,7 @@ class Aipw(ArmsWeighted):
 class TwoArms(CrossFittedDesign):
     wording = Wording("two arms")
     nuisances, retired = Matched, (Aipw,)
+    refuses: ClassVar[tuple[str, ...]] = (options.STEP,)
     offered = frozenset[Offer](
         {
             "overlap",
@@ -151,11 +148,19 @@ class TwoArms(CrossFittedDesign):
             "other arms",
             "who benefits",
             "new units",
+            "enrolled",
         }
     )
 
     def applies(self, roles: Roles) -> bool:
         return True
+
+    def estimand(self, study: Study, unsupported: Bools) -> Estimand:
+        """Where only one arm's units can all be compared, the headline is about them."""
+        if study.estimand is not None:
+            return self.estimands[study.estimand]
+        controls, treated = lacking_arms(study, unsupported)
+        return ATE if controls == treated else ATT if controls else ATC
 
     def scaled(self, w: Floats) -> tuple[Floats, float]:
         return w, 1.0
@@ -171,7 +176,11 @@ class TwoArms(CrossFittedDesign):
             return donor_weights(own, pooled_space([each[turn]], own), method.matching, work)
 
         found = work.branches(serves, len(each) if differ else 1)
-        return [replace(cast(Matched, one), serves=found[turn % len(found)]) for turn, one in enumerate(each)]
+        events = event_values(study.y)
+        return [
+            replace(cast(Matched, one), serves=found[turn % len(found)], event_values=events)
+            for turn, one in enumerate(each)
+        ]
 
     def within_strata(self, propensity: Floats, w: Floats, stratum: Ints) -> Floats:
         log_odds = logit(np.clip(propensity, 1e-9, 1 - 1e-9))
@@ -183,17 +192,35 @@ def absence(chance: Floats, treated_share: float, rarity: float = RARITY) -> Flo
     return np.clip(1 - rarity * np.stack([(1 - chance) / (1 - treated_share), chance / treated_share]), 0, 1)
 
 
-def within_support(study: Study, work: Work) -> Study:
-    """Without the units that lack comparable ones. Trimming changes who is comparable, so it is done a few times."""
-    for _, stage in work.split(range(6)):
+def lacking_arms(study: Study, unsupported: Bools) -> tuple[bool, bool]:
+    """Whether too many controls, and too many treated, have nobody like them in the other arm."""
+    controls, treated = (bool(unsupported[study.w == arm].mean() > MOST_UNSUPPORTED) for arm in (0, 1))
+    return controls, treated
+
+
+def within_support(design: Design, study: Study, work: Work) -> Study:
+    """Without the units that lack comparable ones. Trimming changes who is comparable, so it is done a few times.
+
+    The estimand stays that of the whole study. All the units left would be a mixture that nobody asked about.
+    """
+    for turn, stage in work.split(range(6)):
         sample = Sample(
             study.x, study.w, study.y, np.ones(len(study)), make_folds(study.cluster, study.w, work.rng("folds"))
         )
         chance = fit_propensity(sample, study.cluster, stage, learned=study.x.shape[1] > 0)[1]
-        if not absence(chance, study.w.mean()).any():
-            break
+        lone = without_counterpart(study, study.table)[study.rows]
+        unsupported = (np.choose(1 - study.arm, absence(chance, study.w.mean())) > 0) | lone
+        estimand = design.estimand(study, unsupported)
+        study, own = replace(study, estimand=design.estimands.index(estimand)), estimand.units(study)
         # With a margin, or the refit would find as many again just past the new edge.
-        study = study.keep(
-            absence(chance, study.w.mean(), RARITY / 2).max(0) == 0, "no comparable units in the other arm"
-        )
+        scarce = absence(chance, study.w.mean(), RARITY / 2) > 0
+        kept = ~scarce.any(0) & ~lone
+        if estimand.arm is not None and (wanted := own & ~scarce[1 - estimand.arm] & ~lone).any():
+            # That its own arm is scarce does the estimand no harm: those units stay, and so do the donors around them.
+            kept |= ~lone & (chance >= chance[wanted].min()) & (chance <= chance[wanted].max())
+        if not (unsupported & own if turn else unsupported).any():
+            break
+        for name in ("treated", "control"):
+            stays = kept | ~study.arms.members(study.w)[name]
+            study, kept = study.keep(stays, f"{NO_COMPARABLE}, {name} arm"), kept[stays]
     return study

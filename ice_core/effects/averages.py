@@ -14,10 +14,11 @@ from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.work import Work
 from ice_core.data.study import Study
 from ice_core.designs import design_for
+from ice_core.designs.design import Estimand
 from ice_core.sampler.cross_fitted_rule import CrossFitted
-from ice_core.sampler.nuisances import pooled_average
+from ice_core.sampler.nuisances import pooled_average, target_weights
 from ice_core.sampler.posterior import Posterior, sample_posterior
-from ice_core.sampler.residual_noise import cells_in, effective_cells, student
+from ice_core.sampler.residual_noise import Side, cells_in, effective_cells, event_values, student, unseen_events
 from ice_core.sampler.sweep import MOST_CELLS
 from ice_core.settings import Method
 
@@ -67,15 +68,38 @@ class Averages:
 
     @cached_property
     def held_out_effect(self) -> Floats:
-        """Each unit's expected effect, per unit of treatment, from models that never saw it."""
+        """Each unit's expected effect from models that never saw it, but for what a dose's curve adds."""
         return np.mean([one.effect for one in self.cross_fitted], axis=0) * self.per_unit
 
     @property
     def per_unit(self) -> float:
         return self.posterior.nuisances[0].per_unit
 
-    def residual_weights(self) -> Floats:
-        return np.mean([one.residual_weights(self.study, self.bootstrap) for one in self.posterior.nuisances], axis=0)
+    @cached_property
+    def unsupported(self) -> Bools:
+        """The units that have almost nobody like them in the other arm."""
+        return self.posterior.predictions.extrapolation > 0
+
+    @cached_property
+    def estimand(self) -> Estimand:
+        """The headline's. Every check, comparison and subgroup is about it."""
+        return self.design.estimand(self.study, self.unsupported)
+
+    @property
+    def headline_units(self) -> Bools:
+        return self.estimand.units(self.study)
+
+    @cached_property
+    def relevance(self) -> Floats:
+        """Weights with mean 1, under which both arms together resemble the headline's units."""
+        arm, weight = self.estimand.arm, self.study.weight
+        if arm is not None:
+            weight = weight * (self.propensity if arm else 1 - self.propensity)
+        return weight / weight.mean()
+
+    def residual_weights(self, group: Bools) -> Floats:
+        each = [one.residual_weights(self.study, self.bootstrap, group) for one in self.posterior.nuisances]
+        return np.mean(each, axis=0)
 
     def draws(self, group: Bools) -> Drawn:
         key = group_key(group)
@@ -88,6 +112,9 @@ class Averages:
 
     def _draws(self, group: Bools) -> Drawn:
         mean, draws = self._plain(group) if self.posterior.method.adjustment == "none" else self._corrected(group)
+        if self.study.arms.members(self.study.w):  # A dose's step may reach past any outcome that was seen.
+            widest = self.posterior.missing.kind.highest - self.posterior.missing.kind.lowest
+            mean, draws = float(np.clip(mean, -widest, widest)), np.clip(draws, -widest, widest)
         too_few = cells_in(self.bootstrap, group) < 2 or group.sum() < LEAST_UNITS
         return mean, np.full_like(draws, np.nan) if too_few and not self.posterior.method.as_published else draws
 
@@ -134,4 +161,9 @@ class Averages:
             return float(draws.mean()), draws
         cells = min(effective_cells(bootstrap, 1.0 * side) for side in (group, self.study.w == 0, self.study.w == 1))
         noise = (draws - draws.mean()) * np.sqrt((cells + 1) / (cells - 1)) * student(bootstrap, 2 * (cells - 1))
+        if not isinstance(self.posterior.nuisances[0], self.design.retired):  # A saved interval stays as it was.
+            study, rng = self.study, self.posterior.work.rng("unseen events")
+            arms = [arm & group if (arm & group).any() else arm for arm in (study.w == 0, study.w == 1)]
+            sides = [Side(sign * target_weights(study, arm), arm) for sign, arm in zip((-1, 1), arms, strict=True)]
+            noise = noise + unseen_events(study.y, event_values(study.y), sides, rng, len(noise))
         return float(draws.mean()), draws.mean() + noise - noise.mean()

@@ -1,4 +1,4 @@
-"""From a mask on the table to a group of the study's units, refusing groups that the outcome defines."""
+"""From a mask on the table to a group of the study's units, and whether the fit's own results picked it."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -123,3 +123,44 @@ def _has_edge(values: Floats, group: Bools, arm: Ints) -> bool:
         if group[near].mean() * window >= EDGE_MEMBERS and group[nearest].mean() >= 0.7 * group[near].mean():
             return True
     return False
+
+
+def ranked_stretch(
+    study: Study, group: Bools, rankings: Sequence[Floats], known: Sequence[Floats]
+) -> tuple[float, float] | None:
+    """If the group is a cut on one of the fit's own `rankings`: the shares of units below it, and up to its top.
+
+    None if it is no such cut, or if the covariates or what else is `known` pick just the same units.
+    """
+    inside, units = group[study.estimated], np.flatnonzero(study.estimated)
+    some = np.concatenate([units[side][:GLANCE] for side in (inside, ~inside)])
+    columns = (study.w, *study.x.T, *known)
+
+    def cuts(rows: Ints) -> list[Floats]:
+        sides = [(side, _excluded([values[rows] for values in columns], side)) for side in (group[rows], ~group[rows])]
+        if any(_is_box(by_column) for _, by_column in sides) and len(rows) == len(units):
+            return []
+        return [one for one in rankings if any(_is_cut(one[rows], side, by_column) for side, by_column in sides)]
+
+    if inside.all() or not cuts(some) or not (found := cuts(units)) or _is_whole_levels(study, group):
+        return None
+    for values in (one[units] for one in found):
+        if _excluded([values], inside).all():
+            return float(np.mean(values < values[inside].min())), float(np.mean(values <= values[inside].max()))
+    raise InputError(
+        "This group was picked by its expected effects and something else, so the luck that raised its estimates would "
+        "come out as an effect. Cut on the expected effects alone, or on what was known before treatment."
+    )
+
+
+def refuse_arms_as_groups(study: Study, a: Bools, b: Bools) -> None:
+    """A version of the treatment against none would set one arm's effect against the other's, and read as its own."""
+    arms = [study.w[group] for group in (a, b)]
+    opposite = len(study.lending_arms) == 2 and not any(map(np.ptp, arms)) and arms[0][0] != arms[1][0]
+    whole = [len(arm) == np.sum(study.w == arm[0]) for arm in arms]
+    if opposite and whole[0] != whole[1]:
+        raise InputError(
+            f"One group is a whole arm of '{study.arms.column}' and the other a part of the other arm, so their gap is "
+            "no effect of that part. For that effect, ask for its average alone; to compare versions of the treatment, "
+            "use versions()."
+        )

@@ -9,9 +9,10 @@ import pandas as pd
 from ice_core.base.arrays import Floats
 from ice_core.base.work import Work
 from ice_core.data.building import require_table
+from ice_core.data.lone_levels import without_counterpart
 from ice_core.effects.averages import Averages
 from ice_core.effects.units import expected_effects
-from ice_core.sampler.nuisances import Predictions, Predictor, pooled
+from ice_core.sampler.nuisances import NewUnits, Predictions, Predictor, pooled
 
 FILLS = 8
 MOST_REFERENCE_ROWS = 50_000
@@ -47,18 +48,23 @@ def predict(averages: Averages, table: pd.DataFrame, level: float, work: Work | 
     for name in absent:
         filled[name] = np.nan
     x = study.encoder.encode(filled)
-    novelty, blank = _novelty(study.x, np.nan_to_num(x), study.encoder.unknown_level(filled)), np.isnan(x)
+    unmatched = np.maximum(study.encoder.unknown_level(filled), without_counterpart(study, filled))
+    novelty, blank, w = (
+        _novelty(study.x, np.nan_to_num(x), unmatched),
+        np.isnan(x),
+        averages.design.amounts(table, study),
+    )
 
     def one(turn: int) -> Predictions:
         lent = study.x[posterior.work.rng("new blanks", turn).integers(len(study), size=len(x))] if blank.any() else x
-        return predictor(np.where(blank, lent, x), novelty, posterior.work)
+        return predictor(NewUnits(np.where(blank, lent, x), novelty, w), posterior.work)
 
     predictions = pooled([one(turn) for turn in range(FILLS if blank.any() else 1)])
     answers = expected_effects(predictions, posterior.missing.kind, level)
     return pd.DataFrame(answers | {"supported": predictions.extrapolation == 0}, index=table.index)
 
 
-def _novelty(known: Floats, x: Floats, unknown_level: Floats) -> Floats:
+def _novelty(known: Floats, x: Floats, unmatched: Floats) -> Floats:
     """From 0 to 1: how far past every unit of the study each new one lies, in a covariate or in their combination."""
     low, high = known.min(0), known.max(0)
     outside = (np.maximum(low - x, x - high) / np.maximum(high - low, 1e-9)).max(1, initial=0)
@@ -68,4 +74,4 @@ def _novelty(known: Floats, x: Floats, unknown_level: Floats) -> Floats:
     )
     farthest = max(float(np.linalg.norm(known @ root, axis=1).max()), 1e-9)
     beyond = np.maximum(outside - 0.1, np.linalg.norm(x @ root, axis=1) / farthest - 1.1)
-    return np.maximum(np.clip(4 * beyond, 0, 1), unknown_level)
+    return np.maximum(np.clip(4 * beyond, 0, 1), unmatched)

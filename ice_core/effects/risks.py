@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
-from ice_core.base.arrays import Bools
+from ice_core.base.arrays import Bools, Floats
 from ice_core.base.errors import InputError
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate, Range
 from ice_core.sampler.nuisances import target_weights
+
+EDGE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -45,23 +48,53 @@ def with_net_floor(shares: Range, side: int, averages: Averages, level: float) -
 
 
 def risks(averages: Averages, group: Bools, level: float) -> Risks:
-    study, bootstrap, kind = averages.study, averages.bootstrap, averages.posterior.missing.kind
+    study, kind = averages.study, averages.posterior.missing.kind
     if not has_risks(averages):
         raise InputError(
             f"Risks cannot be given for '{study.roles.outcome}' here. They need an outcome with two values, two arms "
             "and the default sampler. Ask for the average effect instead."
         )
     step, target = kind.highest - kind.lowest, target_weights(study, group)
+    gap, gaps = averages.draws(group)
+    difference = Estimate.of(gap / step, gaps / step, level)
     # Without treatment the group would have had what it had, less the effect on those of it who were treated.
     treated = group & (study.w == 1)
-    gained = averages.draws(treated) if treated.any() else (0.0, np.zeros(bootstrap.draws))
-    untreated = (study.y - kind.lowest - study.w * gained[0]) / step
-    mean = float(target @ untreated)
-    draws = mean + bootstrap.deviations(bootstrap.totals(target * (untreated - mean)))
-    draws = draws - (target @ study.w) * (gained[1] - gained[0]) / step
-    gap, gap_draws = averages.draws(group)
-    effect = gap / step, gap_draws / step
-    without = np.clip(mean, 1e-4, 1), np.clip(draws, 1e-4, 1)
-    with_ = np.clip(mean + effect[0], 0, 1), np.clip(draws + effect[1], 0, 1)
-    ratio = with_[0] / without[0], with_[1] / without[1]
-    return Risks(*(Estimate.of(point, drawn, level) for point, drawn in (with_, without, effect, ratio)))
+    gained = averages.draws(treated)[0] if treated.any() else 0.0
+    control = target @ (study.y - kind.lowest - study.w * gained) / step
+    control = np.clip(control, max(-difference.mean, 0), min(1 - difference.mean, 1))
+    points = np.array([control, control + difference.mean])
+    sizes = np.array(
+        [1 / np.sum(target_weights(study, arm if arm.any() else group) ** 2) for arm in (group & ~treated, treated)]
+    )
+    draws = _risk_draws(points, sizes, difference.draws, averages.posterior.work.rng("risks"))
+    ratios = _ratios(draws, difference.draws)
+    # With under half an event without treatment, the ratio of the two estimates could be anything.
+    ratio = points[1] / points[0] if points[0] * sizes[0] >= 0.5 else np.median(ratios)
+    return Risks(
+        Estimate.of(points[1], draws[1], level),
+        Estimate.of(points[0], draws[0], level),
+        difference,
+        Estimate.of(ratio, ratios, level),
+    )
+
+
+def _risk_draws(points: Floats, sizes: Floats, gaps: Floats, rng: np.random.Generator) -> Floats:
+    """(2, draws): Jeffreys' posteriors of the two risks, each pair beside the draw of the gap that ranks as its own.
+
+    The arms count for less than their `sizes` by as much as clusters and uneven weights widen that gap.
+    """
+    if np.isnan(gaps).any():
+        return np.stack([gaps, gaps])
+    events = points * sizes + 1
+    design_effect = max(gaps.var() / np.sum(events * (sizes + 2 - events) / (sizes + 2) ** 3), 1)
+    yes, no = (share[:, None] * sizes[:, None] / design_effect + 0.5 for share in (points, 1 - points))
+    draws = rng.beta(yes, no, (2, len(gaps))).clip(EDGE, 1 - EDGE)
+    return draws[:, np.argsort(draws[1] - draws[0])[np.argsort(np.argsort(gaps))]]
+
+
+def _ratios(draws: Floats, gaps: Floats) -> Floats:
+    """Of risks with the same mean log odds as each pair and exactly that gap, so the two agree in sign."""
+    middle, gaps = logit(draws).mean(0), gaps.clip(EDGE - 1, 1 - EDGE)
+    lean = np.abs(gaps) * np.cosh(middle)
+    half = np.sign(gaps) * np.log((lean + np.sqrt(lean**2 + 1 - gaps**2)) / (1 - np.abs(gaps)))
+    return expit(middle + half) / expit(middle - half)

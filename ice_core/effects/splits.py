@@ -9,11 +9,13 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools
 from ice_core.base.errors import InputError
-from ice_core.data.columns import categories, column, column_name, is_number, level_name, numbers, spelling
+from ice_core.data.codes import answers
+from ice_core.data.columns import categories, column, column_name, cut_name, is_number, level_name, numbers, spelling
 from ice_core.data.study import Study
 
 MOST_GROUPS = 24
 MOST_LEVELS_OF_A_NUMBER = 6
+BY_CHANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Split:
             return {
                 f"{name} = {level_name(table, self.column, level)}": codes == found.index(level) for level in levels
             }
-        scale, groups = numbers(values), {}
+        scale, groups = numbers(answers(table, self.column)), {}
         for low, high in pairwise([-np.inf, *sorted(set(self.cuts)), np.inf]):
             ends = [
                 f"{word} {cut_name(values, end)}" for word, end in (("above", low), ("up to", high)) if np.isfinite(end)
@@ -58,10 +60,6 @@ Grouping = tuple[Split, ...]  # Splits that are crossed with each other.
 def is_scale(values: pd.Series) -> bool:
     """Whether a column is better cut than listed."""
     return is_number(values) and any(part.nunique() > MOST_LEVELS_OF_A_NUMBER for part in (values.head(1000), values))
-
-
-def cut_name(values: pd.Series, cut: float) -> str:
-    return str(pd.Timestamp(cut, unit="D").date()) if values.dtype.kind == "M" else f"{cut:.10g}"
 
 
 def round_cuts(values: pd.Series, shares: Sequence[float]) -> list[float]:
@@ -85,8 +83,25 @@ def crossed(table: pd.DataFrame, splits: Sequence[Split], rows: Bools) -> dict[s
     return {name: mask for name, mask in combined.items() if (mask & rows).any()}
 
 
-def subgroups_of(study: Study, grouping: Grouping) -> dict[str, Bools]:
-    """Masks on the table, of the groups that hold some unit with an effect."""
+def refuse_restated_treatment(study: Study, name: Hashable) -> None:
+    """A column that has one value throughout an arm and others in the other arm, such as the version received."""
+    if len(study.lending_arms) < 2 or name in study.roles.covariates:
+        return
+    codes = pd.factorize(study.values(name))[0]
+    for arm in (study.w == 0, study.w == 1):
+        alike = np.mean(codes[~arm] == codes[arm][0])
+        if np.ptp(codes[arm]) == 0 and alike ** len(np.unique(study.cluster[arm])) < BY_CHANCE:
+            raise InputError(
+                f"'{name}' follows from '{study.arms.column}': all units of one arm have the same value of it. Its "
+                "groups have no effects of their own to compare. If it names versions of the treatment, compare "
+                "them on the SUTVA page."
+            )
+
+
+def subgroups_of(study: Study, grouping: Grouping, units: Bools) -> dict[str, Bools]:
+    """Masks on the table, of the groups that hold some of these units."""
+    for split in grouping:
+        refuse_restated_treatment(study, split.column)
     used = np.zeros(len(study.table), bool)
-    used[study.rows[study.estimated]] = True
+    used[study.rows[units]] = True
     return crossed(study.table, grouping, used)

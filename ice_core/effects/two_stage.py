@@ -7,7 +7,7 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools, Floats
 from ice_core.base.errors import InputError
-from ice_core.effects.averages import Averages
+from ice_core.effects.averages import Averages, Drawn
 from ice_core.effects.distribution import Distribution
 from ice_core.effects.estimates import Estimate, Finding
 from ice_core.effects.groups import defined_by
@@ -20,6 +20,13 @@ WEAK = 10  # The customary least first-stage F.
 class Check:
     finding: Finding
     estimate: Estimate
+
+
+def ratio_of(gained: Drawn, moved: Drawn) -> Drawn:
+    draws = gained[1] / moved[1]
+    # The ratio of means can lie anywhere once its denominator may be zero.
+    steady = moved[0] and not moved[0] ** 2 < 4 * moved[1].var()
+    return gained[0] / moved[0] if steady else float(np.median(draws)), draws
 
 
 @dataclass(frozen=True)
@@ -48,16 +55,14 @@ class TwoStage:
             raise InputError(
                 f"Everyone in this group has the same '{study.roles.treatment}', so it holds no compliers. Widen it."
             )
-        (moved, moved_draws), (gained, gained_draws) = self.first.draws(group), self.second.draws(group)
-        draws = gained_draws / moved_draws
+        moved = self.first.draws(group)
+        (mean, draws), moved_draws = ratio_of(self.second.draws(group), moved), moved[1]
         if not monotone:
             # Defiers undo up to what they would if a unit's two uptakes were unrelated, at 0 to 2 times the net effect.
             rng = self.first.posterior.work.rng("defiers")
             undone, like = self._most_undone(group) * rng.random(len(draws)), 2 * rng.random(len(draws))
             draws = draws * (np.abs(moved_draws) + undone * like) / (np.abs(moved_draws) + undone)
-        # The ratio of means can lie anywhere once its denominator may be zero.
-        steady = not moved**2 < 4 * moved_draws.var()
-        return Estimate.of(gained / moved if steady and moved else np.median(draws), draws, level)
+        return Estimate.of(mean, draws, level)
 
     def refuse_uptake_group(self, group: Bools) -> None:
         """Uptake is an outcome of the instrument, so picking units by it undoes the randomisation."""

@@ -56,7 +56,7 @@ EXAMPLES = (
         "lalonde",
         "Job training",
         "A randomised trial of 445 men in the United States. LaLonde (1986); Dehejia and Wahba (1999).",
-        (Preset("Did training raise earnings?", Roles("training", "earnings_1978", _LALONDE), True),),
+        (Preset("Did training raise earnings?", Roles("training", "earnings_1978", _LALONDE, randomised=True), True),),
         {"training": "job training", "earnings_1978": "1978 earnings ($)"},
     ),
     Example(
@@ -76,12 +76,16 @@ EXAMPLES = (
         "Village monitoring (simulated)",
         "600 simulated villages, with audits by subdistrict and two versions of an invitation to meetings.",
         (
-            Preset("Do invitations fill meetings?", Roles("invited", "attendance", village.COVARIATES), True),
-            Preset("Do audits cut missing funds?", _AUDITS, False),
+            Preset(
+                "Do invitations fill meetings?",
+                Roles("invited", "attendance", village.COVARIATES, randomised=True),
+                True,
+            ),
+            Preset("Do audits cut missing funds?", replace(_AUDITS, randomised=True), False),
             Preset("Attendance as a dose", replace(_AUDITS, treatment="attendance", dose=True), False),
             Preset(
                 "Invitations as an instrument",
-                replace(_AUDITS, treatment="attendance", dose=True, instrument="invited"),
+                replace(_AUDITS, treatment="attendance", dose=True, instrument="invited", randomised=True),
                 False,
             ),
         ),

@@ -114,3 +114,19 @@ def matchable(study: Study, matchings: Sequence[Matching], work: Work) -> Study:
     for arm in (0, 1):
         within &= np.bincount(stratum, within & (study.w == arm))[stratum] > 0
     return study.keep(within, OUTSIDE_CALIPER)
+
+
+def largest_pool(study: Study) -> int:
+    """That every unit can have."""
+    return min(len(study.donors[arm]) for arm in study.lending_arms)
+
+
+def is_capped(study: Study, matching: Matching) -> bool:
+    asked = matching.pool_range(min(map(len, study.donors)))[1]
+    return "pool" in procedure_of(matching).options and asked > largest_pool(study)
+
+
+def capped_pools(study: Study, matchings: Sequence[Matching]) -> list[str]:
+    if not any(is_capped(study, one) for one in matchings):
+        return []
+    return [f"The pools asked for are larger than an arm, so they hold at most its {largest_pool(study):,} units."]

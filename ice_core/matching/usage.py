@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ice_core.base.arrays import Floats, Ints, blocks, kernel
+from ice_core.base.arrays import Bools, Floats, Ints, blocks, kernel
 from ice_core.base.work import Work
 from ice_core.data.study import Study
 from ice_core.matching.matcher import Matcher, make_space
@@ -85,16 +85,17 @@ def _total_distance(x: Floats, units: Ints, picked: Ints) -> Floats:
     return total
 
 
-def matched_weights(study: Study, serves: Floats) -> Floats:
-    """Signed weights of the matched sample: each unit counts for itself, and for those that it serves."""
-    return (2 * study.w - 1) * (study.estimated + serves) / study.estimated.sum()
+def matched_weights(study: Study, serves: Floats, units: Bools) -> Floats:
+    """Signed weights of the matched sample for all units, or an arm's: each counts for itself and those it serves."""
+    lends = np.isin(1 - study.arm, study.arm[units])
+    return (2 * study.w - 1) * (units + lends * serves) / units.sum()
 
 
 def weighted_by_balance(study: Study, matchings: Sequence[Matching], work: Work) -> tuple[Matching, ...]:
     """Each prior weight over the mean squared imbalance that its procedure leaves (the paper's footnote 12)."""
     space, weights = make_space(study), []
     for matching, stage in work.split(matchings):
-        gaps = matched_weights(study, donor_weights(study, space, [matching], stage)) @ study.x
+        gaps = matched_weights(study, donor_weights(study, space, [matching], stage), study.estimated) @ study.x
         # Imbalances of a hundredth of an SD are all as good as none.
         weights.append(matching.prior / (np.sum(gaps**2) / max(len(gaps), 1) + 0.01**2))
     return tuple(

@@ -1,6 +1,6 @@
 """What a learner sees, and what it hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -28,15 +28,16 @@ class Sample:
     root_weight: Floats  # (n,), square root of each row's weight in a fit
     fold: Ints  # (n,)
     bounds: tuple[float, float] = (-np.inf, np.inf)  # That no mean of `y` can pass.
+    was_coarse: bool = False  # Before a known part was taken off `y`.
 
     @cached_property
     def coarse(self) -> bool:
         """Whether the outcome has few levels, or mostly one, so that a rare value is no outlier."""
         counts = np.unique(self.y[:: 1 + len(self.y) // 5000], return_counts=True)[1]
-        return bool(len(counts) <= 12 or counts.max() > 0.7 * counts.sum())
+        return bool(self.was_coarse or len(counts) <= 12 or counts.max() > 0.7 * counts.sum())
 
     def take(self, rows: Ints | slice) -> "Sample":
-        return Sample(self.x[rows], self.w[rows], self.y[rows], self.root_weight[rows], self.fold[rows], self.bounds)
+        return replace(self, **{name: getattr(self, name)[rows] for name in ("x", "w", "y", "root_weight", "fold")})
 
     def some_rows(self, most: int, rng: np.random.Generator) -> Ints:
         """A random part, in which the smaller arm keeps up to half of the places."""

@@ -40,6 +40,7 @@ class Context:
     names: Mapping[Hashable, str] = field(default_factory=dict)
     outcomes: tuple[Hashable, ...] | None = None  # Further ones. Unless None, the brief compares arms and outcomes.
     stakes: Stakes | None = None  # With these, the brief says whom to treat.
+    confirmed: tuple[str, ...] = ()  # The analyst's answers to suspicions about the data.
 
     @classmethod
     def of(cls, analysis: Analysis) -> "Context":
@@ -54,6 +55,7 @@ class Context:
             dict(asked.names),
             asked.outcomes if asked.compare else None,
             asked.stakes if asked.target else None,
+            analysis.confirmed,
         )
 
     def result(self, fit: Fit) -> Result:
@@ -73,5 +75,5 @@ class Context:
         )
         source = Source(origin.name, origin.about, origin.file, origin.example, Options(**origin.reading))
         read = fit.study.table if origin.raw is None else origin.raw
-        analysis = Analysis(source, tuple(origin.steps), fit.study.roles, fit.method, question)
+        analysis = Analysis(source, tuple(origin.steps), fit.study.roles, fit.method, question, tuple(self.confirmed))
         return Result(analysis.on_rows_of(read), fit, origin.raw, origin.rows_left)

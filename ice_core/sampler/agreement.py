@@ -15,7 +15,7 @@ from ice_core.base.work import Work
 from ice_core.data.study import Study
 from ice_core.models.bootstrap import Bootstrap
 from ice_core.sampler.cross_fitted_rule import CrossFitted
-from ice_core.sampler.nuisances import FittedModels, Predictions, Predictor, pooled_average
+from ice_core.sampler.nuisances import FittedModels, NewUnits, Predictions, Predictor, pooled_average
 from ice_core.sampler.outcome_kinds import Continuous
 
 # In standard errors. Where the model is right, a group costs 5% of its own variance at the first limit and 2% at
@@ -135,7 +135,7 @@ def agreeing(
     x = np.mean([one.x for one in each], axis=0) if study.blank.any() else study.x
     average, draws = pooled_average(each, study, bootstrap, study.estimated, rng)
     groups, sd = _Groups(x), np.sqrt(predictions.effect_variance) + 1e-300
-    signed = [one.residual_weights(study, bootstrap) * one.per_unit for one in each]
+    signed = [one.residual_weights(study, bootstrap, study.estimated) * one.per_unit for one in each]
     # Doubly robust scores: their mean over a group is that group's own estimate.
     score = np.mean([one.corrected(part / weight) for one, part in zip(each, signed, strict=True)], axis=0)
     gap = score - predictions.effect - sd * (average - weight @ predictions.effect) / (weight @ sd)
@@ -162,5 +162,5 @@ def agreeing(
     return replace(fitted, nuisances=each, predictions=translation(predictions, x), predictor=predictor)
 
 
-def _translated(predictor: Predictor, translation: Translation, x: Floats, novelty: Floats, work: Work) -> Predictions:
-    return translation(predictor(x, novelty, work), x)
+def _translated(predictor: Predictor, translation: Translation, units: NewUnits, work: Work) -> Predictions:
+    return translation(predictor(units, work), units.x)

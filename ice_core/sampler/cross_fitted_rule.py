@@ -16,7 +16,7 @@ from ice_core.matching.pools import Scores
 from ice_core.models.bootstrap import Bootstrap
 from ice_core.models.cross_fit import fold_centred
 from ice_core.models.model_error import ModelError
-from ice_core.sampler.nuisances import Nuisances, target_weights
+from ice_core.sampler.nuisances import Nuisances, Predictions, target_weights
 from ice_core.sampler.residual_noise import Side, residual_noise
 
 
@@ -57,6 +57,15 @@ class CrossFitted(Nuisances):
     def per_unit(self) -> float:
         return self.step
 
+    @property
+    def bend_gain(self) -> Floats:
+        """(n,): what a curve in the treatment adds to each unit's effect."""
+        return np.zeros(len(self.w))
+
+    def bent(self, predictions: Predictions, w: Floats) -> Predictions:
+        """With that curve, for units at these treatments."""
+        return predictions
+
     def take(self, units: Ints) -> Self:
         rows = {name: getattr(self, name)[units] for name in ("x", "w", "propensity", "residual", "effect", "fold")}
         rows |= {"doubt": None if self.doubt is None else self.doubt[units], "blind_effect": None}
@@ -66,7 +75,8 @@ class CrossFitted(Nuisances):
 
     def forecast(self) -> Floats:
         """How far above its fold's mean each unit's effect lies, by models that knew nothing of its outcome."""
-        return fold_centred(self.effect if self.blind_effect is None else self.blind_effect, self.fold) * self.step
+        effect = self.effect if self.blind_effect is None else self.blind_effect
+        return fold_centred(effect * self.step + self.bend_gain, self.fold)
 
     def held_out_means(self, y: Floats) -> Floats:
         """(2, n), under the lower and the upper treatment."""
@@ -85,15 +95,15 @@ class CrossFitted(Nuisances):
         return 0.0
 
     def corrected(self, inverse_weight: Floats) -> Floats:
-        return self.effect * self.step + inverse_weight * self.residual
+        return self.effect * self.step + self.bend_gain + inverse_weight * self.residual
 
     def model_variance(self, target: Floats, rng: np.random.Generator) -> float:
         """Of a weighted mean of effects, by the outcome model alone."""
         assert self.error is not None
         return float(self.error.of_sum(np.stack([np.zeros_like(target), target]), rng).var()) * self.step**2
 
-    def residual_weights(self, study: Study, bootstrap: Bootstrap) -> Floats:
-        return np.sum([side.weights for side in self.sides(study, bootstrap, study.estimated)], axis=0)
+    def residual_weights(self, study: Study, bootstrap: Bootstrap, group: Bools) -> Floats:
+        return np.sum([side.weights for side in self.sides(study, bootstrap, group)], axis=0)
 
     def average(
         self, study: Study, bootstrap: Bootstrap, group: Bools, rng: np.random.Generator
@@ -108,4 +118,5 @@ class CrossFitted(Nuisances):
         noise[self.error.served] += self.error.of_sum(unbalanced, rng)
         if self.doubt is not None:
             noise += target @ self.doubt * bootstrap.work.rng("restraint").normal(size=len(noise))
-        return float(target @ self.effect + signed @ self.residual) * self.step, noise * self.step
+        mean = (target @ self.effect + signed @ self.residual) * self.step + target @ self.bend_gain
+        return float(mean), noise * self.step

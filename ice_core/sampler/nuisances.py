@@ -69,8 +69,8 @@ class Nuisances(ABC):
         """The group's average effect, and each draw's departure from it."""
 
     @abstractmethod
-    def residual_weights(self, study: Study, bootstrap: Bootstrap) -> Floats:
-        """Each residual's signed weight in the average over all units."""
+    def residual_weights(self, study: Study, bootstrap: Bootstrap, group: Bools) -> Floats:
+        """Each residual's signed weight in the group's average."""
 
     @property
     def per_unit(self) -> float:
@@ -99,8 +99,14 @@ class Nuisances(ABC):
         return study.y
 
 
-# Expected outcomes from new units' covariates and from how far, from 0 to 1, each lies outside the study.
-Predictor = Callable[[Floats, Floats, Work], Predictions]
+@dataclass(frozen=True)
+class NewUnits:
+    x: Floats
+    novelty: Floats | float = 0.0  # How far, from 0 to 1, each lies outside the study.
+    w: Floats | float = np.nan  # Each one's dose, where it is known.
+
+
+Predictor = Callable[[NewUnits, Work], Predictions]
 
 
 @dataclass(frozen=True)
@@ -121,8 +127,8 @@ class FittedModels:
         )
 
 
-def _pooled_predictions(predictors: Sequence[Predictor], x: Floats, novelty: Floats, work: Work) -> Predictions:
-    return pooled([predictor(x, novelty, work) for predictor in predictors])
+def _pooled_predictions(predictors: Sequence[Predictor], units: NewUnits, work: Work) -> Predictions:
+    return pooled([predictor(units, work) for predictor in predictors])
 
 
 def mean_family_weights(each: Sequence[dict[str, float]]) -> dict[str, float]:

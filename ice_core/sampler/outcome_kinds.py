@@ -61,9 +61,9 @@ class Continuous:
         """Each unit's interval, where the chances of a rise and of a fall determine it."""
         return None
 
-    def spoken(self, name: str) -> tuple[str, float, str]:
-        """The outcome within a sentence, the factor from its units to those spoken, and what follows a figure."""
-        return name, 1.0, ""
+    def spoken(self) -> tuple[float, str]:
+        """The factor from the outcome's units to those spoken, and what follows a figure."""
+        return 1.0, ""
 
 
 @dataclass(frozen=True)
@@ -177,9 +177,8 @@ class Binary(Ordinal):
         high = (positive >= tail) * 1.0 - (negative > 1 - tail)
         return step * low, step * high
 
-    def spoken(self, name: str) -> tuple[str, float, str]:
-        level = "" if (self.lowest, self.highest) == (0, 1) else f" = {self.highest:g}"
-        return f"the chance of {name}{level}", 100 / (self.highest - self.lowest), " percentage points"
+    def spoken(self) -> tuple[float, str]:
+        return 100 / (self.highest - self.lowest), " percentage points"
 
 
 # The first that recognises an outcome is taken.

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -25,6 +26,7 @@ FitModels = Callable[[Study, Method, Sequence[Floats], Bootstrap, Work], FittedM
 
 DRAWS = 1000
 IMPUTATIONS = 8
+FEW_BLANKS = 0.1  # Of the rows. By Rubin's 1 + share / count, half as many imputations then add under 3% to an error.
 # Unless the analyst sets the draws, each unit gets as many as fit this many cells, and at least 200.
 UNIT_CELLS = 3_000_000
 MATCHING_CELLS = 10_000_000  # Past this many units × draws, several draws share a round of matching.
@@ -87,11 +89,16 @@ def sample_posterior(study: Study, method: Method, fit: FitModels, work: Work) -
 def _fit_models(study: Study, method: Method, fit: FitModels, bootstrap: Bootstrap, work: Work) -> FittedModels:
     def imputation(number: int) -> Floats:
         rng = work.rng("completion", number)  # The name is part of the seed.
-        return impute_covariates(study.x, study.blank, study.encoder.sources, study.w, study.y, rng)
+        # A blank's own indicator never varies where the value is seen, so it could only disturb the equations.
+        x, kept = study.x.copy(), study.encoder.holds_values
+        sources = list(compress(study.encoder.sources, kept))
+        x[:, kept] = impute_covariates(x[:, kept], study.blank[:, kept], sources, study.w, study.y, rng)
+        return x
 
     imputations = [study.x]
     if study.blank.any():
-        count = max(IMPUTATIONS if len(study) <= 20_000 else IMPUTATIONS // 2, method.repeats or 0)
+        halvings = (len(study) > 20_000) + bool(study.blank.any(axis=1).mean() <= FEW_BLANKS)
+        count = max(IMPUTATIONS // 2**halvings, method.repeats or 0)
         imputations = list(work.stage(0, 0.05, "Filling in blank covariates").map(imputation, range(count)))
     return fit(study, method, imputations, bootstrap, work.stage(0.05, 1))
 

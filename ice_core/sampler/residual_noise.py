@@ -62,3 +62,26 @@ def _within_strata(residual: Floats, weights: Floats, bootstrap: Bootstrap, stra
 
 def cells_in(bootstrap: Bootstrap, units: Bools) -> int:
     return int(np.count_nonzero(np.bincount(bootstrap.cell[units])))
+
+
+def event_values(y: Floats) -> Floats | None:
+    """For an outcome that mostly has one value, as rare counts and costs do: that value, and a typical other one."""
+    usual = np.median(y) if len(y) % 2 else np.median(y[1:])
+    if np.isin(y, ends := np.array([y.min(), y.max()])).all():
+        return ends
+    events = y[y != usual] - usual
+    if len(events) > len(y) / 2:
+        return None
+    return usual + np.array([0, np.copysign(np.sqrt(np.mean(events**2)), events.sum())])
+
+
+def unseen_events(
+    y: Floats, values: Floats | None, sides: Sequence[Side], rng: np.random.Generator, draws: int
+) -> Floats:
+    """A bootstrap cannot draw an event in an arm that has none. A uniform prior adds each of `values` to each side."""
+    noise = np.zeros(draws)
+    for side in sides if values is not None else ():
+        total = side.weights.sum()
+        one_unit, mean = side.weights @ side.weights / total, side.weights @ y / total
+        noise += one_unit / (1 + 2 * abs(one_unit)) * ((values - mean) @ rng.standard_exponential((2, draws)))
+    return noise

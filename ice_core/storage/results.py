@@ -10,7 +10,7 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools
 from ice_core.base.work import Work
-from ice_core.data.encoding import Covariate, Encoder, TreatmentRate
+from ice_core.data.encoding import BlankIndicator, Covariate, Encoder, TreatmentRate
 from ice_core.data.study import Study
 from ice_core.designs import DESIGNS, design_for
 from ice_core.effects.averages import Averages, group_key
@@ -25,7 +25,7 @@ from ice_core.settings import MOST_DRAWS, Method, Roles
 from ice_core.storage.recipe import UnknownSetting
 
 Tree = dict[str, Any]
-UNITS = ("rows", "x", "blank", "w", "y", "left_out")
+UNITS = ("rows", "x", "blank", "w", "y", "left_out", "estimand")
 EXPECTED = ("mean", "variance", "effect_variance", "extrapolation", "simulation_error")
 MISSING = ("shift", "sign", "quantiles", "mean", "own_score", "model_share", "rank_noise")
 
@@ -70,7 +70,7 @@ def stage_from(tree: Tree, table: pd.DataFrame, roles: Roles, method: Method) ->
     )
     if tree["rule"] not in rules or kind["name"] not in OUTCOME_KINDS:
         raise UnknownSetting("its estimator is unknown")
-    encoder = Encoder(tuple((TreatmentRate if "rates" in one else Covariate)(**one) for one in tree["covariates"]))
+    encoder = Encoder(tuple(map(_covariate, tree["covariates"])))
     study, work = (
         Study(table, roles, design_for(roles).arms(**tree["arms"]), encoder, **tree["units"]),
         Work(method.seed),
@@ -83,6 +83,10 @@ def stage_from(tree: Tree, table: pd.DataFrame, roles: Roles, method: Method) ->
     if not all(_claims(posterior)):
         raise ValueError("the arrays do not belong together")
     return Averages(posterior, tree["pool_effects"], tree["reported"])
+
+
+def _covariate(tree: Tree) -> Covariate:
+    return (TreatmentRate if "rates" in tree else BlankIndicator if "blanks" in tree else Covariate)(**tree)
 
 
 def _with_error(nuisances: Tree) -> Tree:

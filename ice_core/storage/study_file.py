@@ -68,8 +68,8 @@ def _reported(saved: Saved) -> Iterator[Bools]:
     yield from (estimand.units(study) for estimand in first.design.estimands)
     for grouping in saved.analysis.question.subgroups:
         with suppress(InputError):  # A subgroup that cannot be shown must not keep the study from being saved.
-            masks = subgroups_of(study, grouping)
-            yield from (rows[study.rows] & study.estimated for rows in masks.values())
+            masks = subgroups_of(study, grouping, first.headline_units)
+            yield from (rows[study.rows] & first.headline_units for rows in masks.values())
 
 
 def _past(most_bytes: float) -> str:

@@ -10,7 +10,7 @@ from ice_core.base.wording import counted
 from ice_core.carry_over import changes_the_estimate, lost
 from ice_core.data.reading import Assumption, read_file
 from ice_core.data.reading.records import Options
-from ice_core.data.suspicions import warnings_for
+from ice_core.data.suspicions import suspicions
 from ice_core.examples import EXAMPLES
 from ice_core.result import Result
 from ice_core.server.hosting import HOSTING
@@ -113,9 +113,7 @@ def _summary(draft: Draft) -> str:
 def _is_ready(draft: Draft) -> bool:
     """Other data may raise suspicions that the recipe never had to answer."""
     roles = draft.analysis.roles
-    return None not in (roles.treatment, roles.outcome) and not warnings_for(
-        draft.table, roles, draft.analysis.confirmed
-    )
+    return None not in (roles.treatment, roles.outcome) and not suspicions(draft.table, roles, draft.analysis.confirmed)
 
 
 def recipe_fits(space: Workspace, dataset: Dataset) -> bool:

@@ -8,9 +8,10 @@ import streamlit as st
 
 from ice_core.base.errors import InputError
 from ice_core.base.work import Work
-from ice_core.data.columns import categories, level_name, numbers
+from ice_core.data.codes import answers, is_nominal
+from ice_core.data.columns import categories, cut_name, level_name, numbers
 from ice_core.effects.estimates import Estimate
-from ice_core.effects.splits import Split, cut_name, is_scale, round_cuts, subgroups_of
+from ice_core.effects.splits import Split, is_scale, round_cuts, subgroups_of
 from ice_core.report.figures import effect_figures
 from ice_core.report.text import tables
 from ice_core.report.text.voice import Voice
@@ -32,8 +33,8 @@ def commonest_levels(table: pd.DataFrame, name: Hashable, most: int = LEVELS_AT_
 
 def split_form(result: KeptResult, name: Hashable, place: str) -> Split:
     table = result.fit.study.table
-    values = table[name]
-    if not result.memo.get_or(("scale", name), lambda: is_scale(values)):
+    values = answers(table, name)
+    if not result.memo.get_or(("scale", name), lambda: is_scale(values) and not is_nominal(table, name)):
         offered, usual = result.memo.get_or(
             ("levels", name),
             lambda: [commonest_levels(table, name, most).levels for most in (LEVELS_OFFERED, LEVELS_AT_FIRST)],
@@ -65,18 +66,18 @@ def split_form(result: KeptResult, name: Hashable, place: str) -> Split:
 
 
 def group_effects(result: KeptResult, splits: tuple[Split, ...], *, headline: bool) -> Groups | None:
-    """Of the `headline` estimand, or else of the units' own effects."""
-    fit, study = result.fit, result.fit.study
-    average = fit.headline if headline else fit.average
+    """Over the headline's units. With an instrument, unless `headline`, they are the instrument's own effects."""
+    fit, study, units = result.fit, result.fit.study, result.fit.averages.headline_units
+    average = fit.headline if headline or fit.estimand.effect == "outcome" else fit.average
 
     def task(work: Work) -> Groups:
-        masks = subgroups_of(study, splits)
+        masks = subgroups_of(study, splits, units)
         if not masks:
             raise InputError("No unit falls in these groups. Choose levels or cut points.")
         estimates = dict(zip(masks, work.map(average, list(masks.values())), strict=True))
         return (
             estimates,
-            {name: int(mask[study.rows[study.estimated]].sum()) for name, mask in masks.items()},
+            {name: int(mask[study.rows[units]].sum()) for name, mask in masks.items()},
             average(),
         )
 

@@ -37,8 +37,8 @@ class DifferenceInMeans(Nuisances):
         sides = self.sides(study, group if np.ptp(study.w[group]) else study.estimated)
         return sum(side.weights @ study.y for side in sides), residual_noise(self.residual, sides, bootstrap, None, rng)
 
-    def residual_weights(self, study, bootstrap):
-        return sum(side.weights for side in self.sides(study, study.estimated))
+    def residual_weights(self, study, bootstrap, group):
+        return sum(side.weights for side in self.sides(study, group if np.ptp(study.w[group]) else study.estimated))
 
 
 class Lottery(Design):

@@ -11,7 +11,7 @@ import ice_core as ice
 from ice_core.effects.splits import Split
 from ice_core.report.context import Context
 from ice_core.report.documents.disclosure import large_enough, safe_bars
-from ice_core.report.text import sentences
+from ice_core.report.text.headline import first_sentence
 from ice_core.report.text.voice import Voice
 from ice_core.result import open_study
 from ice_core.simulation.village import village_study
@@ -25,7 +25,7 @@ def own_part(page):
 def test_every_design_gets_the_pages_headline_and_names_nobody(design):
     fit = fitted(design)
     page = own_part(ice.brief(fit))
-    assert escape(sentences.headline(fit, Voice.of(fit))) in page
+    assert escape(first_sentence(fit, Voice.of(fit))) in page
     assert not re.search(r"\bp\d{3}\b|\b(src|href)=", page)
     assert ("As published" in page) == (design == "published")
 

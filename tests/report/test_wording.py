@@ -8,6 +8,7 @@ import pytest
 import ice_core as ice
 from ice_core.report.documents.spreadsheets import as_csv
 from ice_core.report.text import comparisons, sentences
+from ice_core.report.text.headline import first_sentence
 from ice_core.report.text.voice import Voice, number, percent
 from ice_core.simulation import flaws
 from ice_core.simulation.designs import no_effect
@@ -32,7 +33,7 @@ def test_a_probability_is_never_rounded_to_certainty():
 
 def test_with_no_effect_nobody_is_said_to_be_helped_or_harmed():
     fit, voice = fitted(no_effect(np.random.default_rng(0)))
-    assert sentences.headline(fit, voice).startswith("These data cannot tell")
+    assert first_sentence(fit, voice).startswith("These data cannot tell")
     assert "clearly" not in sentences.individuals(fit.verdicts(), voice, None, len(fit.study))
 
 
@@ -40,8 +41,8 @@ def test_the_headline_speaks_of_the_arm_that_can_be_compared():
     study = no_effect(np.random.default_rng(0))
     far = (study.table.w == 0) & (study.table.x6 > 0)
     fit, voice = fitted(study.with_columns(x5=study.table.x5 + 8 * far))
-    assert "among the treated" in sentences.headline(fit, voice)
-    assert "extrapolation" in sentences.headline(*fitted(flaws.poor_overlap(np.random.default_rng(0))))
+    assert "among the treated" in first_sentence(fit, voice)
+    assert "extrapolation" in first_sentence(*fitted(flaws.poor_overlap(np.random.default_rng(0))))
 
 
 def test_a_download_keeps_formulas_as_text_and_numbers_as_numbers():

@@ -12,7 +12,6 @@ from small_studies import DESIGNS, EVERY_STEP, answers
 import ice_core as ice
 from ice_core import designs
 from ice_core.data.preparation import Log, MarkMissing
-from ice_core.data.suspicions import assigned_singly, real_values
 from ice_core.effects.decisions.stakes import Stakes
 from ice_core.effects.splits import Split
 from ice_core.report.text.groups import all_groups
@@ -79,4 +78,7 @@ def test_costs_and_answers_that_only_the_first_dashboards_controls_held_are_kept
             target.writestr(name, json.dumps(document) if name == "study.json" else source.read(name))
     analysis = open_study(edited.getvalue()).analysis
     assert (analysis.question.target, analysis.question.stakes) == (False, Stakes(True, cost=0.25, share=0.3))
-    assert analysis.confirmed == (real_values("b", (98, 99)), assigned_singly(analysis.roles))
+    assert analysis.confirmed == (
+        "'b' really holds 98 and 99",
+        f"'{analysis.roles.assigned}' was assigned unit by unit",
+    )

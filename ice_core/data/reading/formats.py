@@ -51,7 +51,7 @@ def read_statistical(reader: str, data: Content, infile: InputFile) -> pd.DataFr
     for name, labels in answer["value_labels"].items():
         gone = declared_missing(pd.Series(list(labels)), tags.get(name, ()), ranges.get(name, ()))
         value_labels[name] = {code: labels[code] for code, is_gone in zip(labels, gone, strict=True) if not is_gone}
-    return tidy_table(table, infile, answer["labels"], value_labels)
+    return tidy_table(table, infile, answer["labels"], value_labels, answer["measures"])
 
 
 def read_parquet(data: Content, infile: InputFile) -> pd.DataFrame:

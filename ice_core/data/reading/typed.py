@@ -17,7 +17,11 @@ _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", 
 
 
 def tidy_table(
-    table: pd.DataFrame, infile: InputFile, labels: Mapping | None = None, value_labels: Mapping | None = None
+    table: pd.DataFrame,
+    infile: InputFile,
+    labels: Mapping | None = None,
+    value_labels: Mapping | None = None,
+    measures: Mapping | None = None,
 ) -> pd.DataFrame:
     if table.empty:
         raise infile.refusal("has no rows of data. Export the data again.")
@@ -31,6 +35,8 @@ def tidy_table(
         "labels": {new: labels[old] for old, new in renamed if labels and labels.get(old)},
         "value_labels": {name: labelled for name, labelled in codes.items() if labelled},
     }
+    if kinds := {new: kind for old, new in renamed if (kind := (measures or {}).get(old)) in ("nominal", "ordinal")}:
+        tidy.attrs["measures"] = kinds
     return tidy
 
 

@@ -51,6 +51,7 @@ def statistical(data: bytes, limits: Limits, reader: str) -> dict[str, Any]:
         "table": table,
         "labels": meta.column_names_to_labels,
         "value_labels": meta.variable_value_labels,
+        "measures": meta.variable_measure,
         "missing_ranges": meta.missing_ranges,
         "missing_tags": meta.missing_user_values,
     }

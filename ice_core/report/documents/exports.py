@@ -16,6 +16,7 @@ from ice_core.effects.averages import Averages
 from ice_core.fit import Fit
 from ice_core.report.text import sentences, tables, targeting_text
 from ice_core.report.text.groups import GroupAverage
+from ice_core.report.text.headline import first_sentence
 from ice_core.report.text.voice import PUBLISHED, Voice
 
 MOST_UNIT_DRAWS, LEAST_UNIT_DRAWS, DRAW_CELLS = 1000, 20, 20_000_000
@@ -66,9 +67,10 @@ def about(fit: Fit, voice: Voice) -> pd.DataFrame:
     rho = "Own intervals hold for any rho from 0 to 1." if fit.rho is None else f"Rho is taken to be {fit.rho:g}."
     notes = [
         *([PUBLISHED] if fit.method.as_published else []),
-        sentences.headline(fit, voice),
+        first_sentence(fit, voice),
         sentences.assumption(fit),
         sentences.who_was_analysed(fit),
+        *filter(None, [sentences.notes(fit)]),
         f"{voice.axis}, of {voice.treatment}. Low and high are the ends of 95% intervals. {rho}",
         "Own effect: for that very unit. Expected effect: for units like it. Rank or target by the expected effect.",
     ]

@@ -20,10 +20,12 @@ from ice_core.report.documents.disclosure import LEAST_UNITS
 from ice_core.report.figures import effect_figures
 from ice_core.report.figures.theme import text
 from ice_core.report.text import comparisons, methods, sentences, targeting_text
-from ice_core.report.text.assessments import Assessment, assess
+from ice_core.report.text.assessment import Assessment
+from ice_core.report.text.assessments import assess, scope
 from ice_core.report.text.groups import individuals, main_averages, named_groups
+from ice_core.report.text.headline import first_sentence
 from ice_core.report.text.heterogeneity_text import who_gains
-from ice_core.report.text.voice import PUBLISHED, Voice, capital, percent
+from ice_core.report.text.voice import PUBLISHED, Voice, percent
 from ice_core.result import Result
 from ice_core.settings import Roles
 
@@ -61,6 +63,7 @@ class Findings:
     targeting: Targeting | None
     why_no_targeting: str  # If it was asked for.
     checks: list[Assessment]
+    scope: str
     assumptions: list[str]
     methods: str
     settings: dict[str, str]
@@ -70,7 +73,7 @@ def find(result: Result, work: Work | None = None, known: dict[Roles, Row] | Non
     """`known` is as for `compare`."""
     fit, question, work, voice = result.fit, result.question, work or Work(), Voice.of_result(result)
     subgroups = question.subgroups
-    checks = assess(fit, voice, work.stage(0, 0.4, "Running the checks"))
+    checks = assess(fit, voice, work.stage(0, 0.4, "Running the checks"), result.analysis.confirmed)
     compared = _compared(result, work.stage(0.4, 0.6, "Comparing arms and outcomes"), known)
     work.stage(0.6, 0.8, "Looking for who gains most")
     discovered = _discovered(fit, voice)
@@ -87,7 +90,7 @@ def find(result: Result, work: Work | None = None, known: dict[Roles, Row] | Non
     return Findings(
         question=f"The effect of {voice.received} on {voice.outcome}",
         published=PUBLISHED if fit.method.as_published else None,
-        headline=sentences.headline(fit, voice),
+        headline=first_sentence(fit, voice),
         averages=_averages(fit, voice),
         certainty=_certainty(fit, voice),
         spread=_spread(fit, voice),
@@ -98,6 +101,7 @@ def find(result: Result, work: Work | None = None, known: dict[Roles, Row] | Non
         targeting=targeting,
         why_no_targeting=refusal,
         checks=checks,
+        scope=scope(checks, fit),
         assumptions=_assumptions(fit),
         methods=" ".join(
             filter(None, (methods.paragraph(fit, voice), sentences.models(fit), sentences.other_release(fit)))
@@ -117,14 +121,19 @@ def _averages(fit: Fit, voice: Voice) -> list[tuple[str, str, str]]:
 
 def _certainty(fit: Fit, voice: Voice) -> list[str]:
     main = fit.headline()
-    said = [sentences.who_was_analysed(fit), sentences.support(fit.verdicts(), voice)]
+    said = [
+        sentences.who_was_analysed(fit),
+        sentences.notes(fit),
+        sentences.enrolled(fit, voice),
+        sentences.support(fit.verdicts(), voice),
+    ]
     if sentences.speaks_of_risks(fit) and _arms_are_large(fit):
-        said.insert(0, sentences.risk_summary(fit.risks(), voice))
+        said.insert(0, sentences.risk_summary(fit, voice))
     if not np.isnan(main.p_positive):
         chance, side = max((main.p_positive, "above"), (1 - main.p_positive, "below"))
         said.insert(
             0,
-            f"The probability that the overall average effect is {side} zero is {percent(chance)}. "
+            f"The probability that this average effect is {side} zero is {percent(chance)}. "
             "Each interval holds the "
             "true average with a probability of 95%, if the assumptions below hold.",
         )
@@ -158,21 +167,32 @@ def _forest(estimates: Mapping[str, Estimate], sizes: Mapping[str, int], voice: 
     return chart.update_xaxes(title_text=text(f"{voice.axis}, with 95% intervals", 55)), note
 
 
+def _among(fit: Fit) -> str:
+    return f" These are effects among {fit.estimand.whom}." * bool(fit.estimand.whom)
+
+
 def _discovered(fit: Fit, voice: Voice) -> Part:
     sentence, estimates, sizes = who_gains(fit, voice)
     chart, withheld = _forest(estimates, sizes, voice)
     if withheld:  # The sentence may name one of them.
         sentence = f"The effect of {voice.treatment} on {voice.outcome} differs between kinds of units."
-    how = "These groups were found on one part of the data and measured on another. " if chart else ""
+    how = (
+        f"A search found these groups, and their intervals allow for it. {sentences.whose_effects(fit, voice)} "
+        if chart
+        else ""
+    )
     return Part(sentence, chart, how + withheld)
 
 
 def _named(fit: Fit, voice: Voice, grouping: Grouping) -> Part:
-    groups = named_groups(fit, grouping)
+    by = f"By {' and '.join(f'“{split.column}”' for split in grouping)}."
+    try:
+        groups = named_groups(fit, grouping)
+    except InputError as error:  # The grouping may come from an earlier run, which allowed it.
+        return Part(f"{by} This was asked for, but could not be worked out. {error.plain}")
     estimates = {name: group.estimate for name, group in groups.items()}
     chart, withheld = _forest(estimates, {name: group.individuals for name, group in groups.items()}, voice)
-    among = f", {fit.design.wording.groups}".removesuffix(", ")
-    return Part(capital(f"by {' and '.join(f'“{split.column}”' for split in grouping)}{among}."), chart, withheld)
+    return Part(by + _among(fit) * bool(chart), chart, withheld)
 
 
 def _compared(result: Result, work: Work, known: dict[Roles, Row] | None) -> Compared | None:
@@ -192,7 +212,9 @@ def _whom_to_treat(fit: Fit, voice: Voice, found: Targeting) -> list[Part]:
     given = voice.fill(fit.design.wording.targeting)
     rule = f"{targeting_text.simple_rule(found)} {targeting_text.rule_verdict(found, voice)}"
     everyone = targeting_text.against_everyone(found, voice) if found.gain.spent < 1 else None
-    said = " ".join(filter(None, (targeting_text.whom_to_treat(found, voice), everyone, given)))
+    said = " ".join(
+        filter(None, (targeting_text.whom_to_treat(found, voice), everyone, given, targeting_text.extrapolated(found)))
+    )
     # A reader might act on any rule that is printed, so one that chance would match is not.
     return [Part(said), Part(rule)] if found.rule and found.rule.gain.advantage.sign > 0 else [Part(said)]
 

@@ -6,9 +6,8 @@ from functools import partial
 import pandas as pd
 import plotly.graph_objects as go
 
-from ice_core.data.columns import column_name
 from ice_core.fit import Fit
-from ice_core.report.figures import effect_figures
+from ice_core.report.figures import design_figures, effect_figures
 from ice_core.report.text.groups import GroupAverage
 from ice_core.report.text.voice import Voice
 
@@ -17,7 +16,7 @@ def charts(
     fit: Fit, units: pd.DataFrame, groups: Mapping[str, GroupAverage], voice: Voice
 ) -> dict[str, Callable[[], go.Figure]]:
     """Each by its title, drawn only when called."""
-    study, roles = fit.study, fit.study.roles
+    study = fit.study
     one_by_one = partial(effect_figures.sorted_intervals, units, study.arm[study.table_order], voice=voice)
     offered: dict[str, Callable[[], go.Figure]] = {
         "Average effects": lambda: effect_figures.forest(
@@ -28,10 +27,10 @@ def charts(
         "Expected effects, unit by unit": partial(one_by_one, "expected"),
     }
     if fit.design.offers("event study"):
-        offered["Over time"] = lambda: effect_figures.event_study(fit.by_event_time(), voice)
+        offered["Over time"] = lambda: design_figures.event_study(fit.by_event_time(), fit, voice)
     if fit.design.offers("dose response"):
-        names = [column_name(study.table, name) for name in (study.arms.column, roles.outcome)]
-        offered["Dose and response"] = lambda: effect_figures.dose_response(fit.dose_response(), *names)
+        offered["Dose and response"] = lambda: design_figures.dose_response(fit.dose_response(), fit)
+        offered["Effect at each dose"] = lambda: design_figures.dose_effects(fit.dose_response(), fit, voice)
     return {title: partial(_labelled, draw) if fit.method.as_published else draw for title, draw in offered.items()}
 
 

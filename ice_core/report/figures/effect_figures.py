@@ -7,9 +7,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ice_core.base.arrays import Floats, Ints
+from ice_core.effects.dose_response import table_of
 from ice_core.effects.estimates import Estimate
-from ice_core.effects.trends import DoseResponse, table_of
-from ice_core.report.figures.theme import ARMS, EXPECTED, EXPECTED_BAND, INK, MUTED, TREATED, figure, text, zero_line
+from ice_core.report.figures.theme import ARMS, EXPECTED, EXPECTED_BAND, INK, MUTED, figure, text, zero_line
 from ice_core.report.text.voice import Voice
 
 MOST_INTERVALS = 600
@@ -38,7 +38,7 @@ def histogram(x_title: str, y_title: str, *bars: go.Bar, height: int = 340) -> g
     return chart.update_layout(barmode="overlay", bargap=0.05, yaxis_tickformat=".0%")
 
 
-def _with_intervals(rows: pd.DataFrame, at: object, factor: float, along: str, **style: object) -> go.Scatter:
+def with_intervals(rows: pd.DataFrame, at: object, factor: float, along: str, **style: object) -> go.Scatter:
     """Points at `at`, with the rows' mean, low and high on the axis `along`."""
     mean, low, high = (factor * rows[name].to_numpy() for name in ("mean", "low", "high"))
     error = {"array": high - mean, "arrayminus": mean - low, "width": 0, "thickness": 2.5}
@@ -47,6 +47,14 @@ def _with_intervals(rows: pd.DataFrame, at: object, factor: float, along: str, *
     return go.Scatter(
         mode="markers", marker_size=10, customdata=np.column_stack([low, high]), hovertemplate=hover, **place, **style
     )
+
+
+def band(rows: pd.DataFrame, at: object, factor: float, name: str) -> list[go.Scatter]:
+    edge = {"x": at, "mode": "lines", "line_width": 0, "hoverinfo": "skip"}
+    return [
+        go.Scatter(y=factor * rows.low, showlegend=False, **edge),
+        go.Scatter(y=factor * rows.high, fill="tonexty", fillcolor=EXPECTED_BAND, name=name, **edge),
+    ]
 
 
 def effect_distribution(units: pd.DataFrame, voice: Voice) -> go.Figure:
@@ -110,11 +118,7 @@ def along_covariate(
         marker=marker,
         hoverinfo="skip",
     )
-    edge = {"x": at, "mode": "lines", "line_width": 0, "hoverinfo": "skip"}
-    chart.add_scatter(y=voice.factor * smooth.low, showlegend=False, **edge)
-    chart.add_scatter(
-        y=voice.factor * smooth.high, fill="tonexty", fillcolor=EXPECTED_BAND, name="95% band for that average", **edge
-    )
+    chart.add_traces(band(smooth, at, voice.factor, "95% band for that average"))
     line, hover = {"color": EXPECTED, "width": 3}, "%{y:,.3~r}<extra></extra>"
     chart.add_scatter(
         x=at,
@@ -141,7 +145,7 @@ def forest(
     )
     rows = list(range(len(names)))
     chart.add_trace(
-        _with_intervals(table_of(list(estimates.values())), rows, voice.factor, "x", marker_color=INK, showlegend=False)
+        with_intervals(table_of(list(estimates.values())), rows, voice.factor, "x", marker_color=INK, showlegend=False)
     )
     if overall is not None:
         line = {"color": EXPECTED, "dash": "dash"}
@@ -209,36 +213,4 @@ def unit_probabilities(actual: Floats, if_alike: Floats, title: str) -> go.Figur
         histogram(title, "Share of units", bars_of(actual, edges, "In these data", EXPECTED))
         .add_trace(outline)
         .update_xaxes(tickformat=".0%")
-    )
-
-
-def dose_response(curve: DoseResponse, dose: str, outcome: str) -> go.Figure:
-    bands, chart = curve.bands, figure(dose, f"{outcome}, adjusted for the covariates")
-    chart.add_scatter(
-        x=bands.dose,
-        y=bands.line,
-        mode="lines",
-        line_color=EXPECTED,
-        name="The straight line assumed",
-        hoverinfo="skip",
-    )
-    return chart.add_trace(
-        _with_intervals(bands, bands.dose, 1, "y", marker_color=INK, name="Average at this dose, with its 95% interval")
-    )
-
-
-def event_study(rows: pd.DataFrame, voice: Voice) -> go.Figure:
-    chart = figure("Periods since treatment began", voice.axis)
-    for part, name, colour in (
-        (rows[rows.period < 0], "Before: should be near zero", MUTED),
-        (rows[rows.period >= 0], "After, with 95% intervals", TREATED),
-    ):
-        chart.add_trace(_with_intervals(part, part.period, voice.factor, "y", marker_color=colour, name=name))
-    return zero_line(chart, "y").update_xaxes(dtick=1)
-
-
-def complier_chances(chance: Floats) -> go.Figure:
-    bars = bars_of(chance, np.linspace(0, 1, 26), "Units", EXPECTED)
-    return histogram("Probability of being a complier", "Share of units", bars, height=300).update_xaxes(
-        tickformat=".0%"
     )

@@ -1,74 +1,58 @@
-"""Each check in plain words: what was tested, what was found, and what to do."""
+"""The list of checks in plain words, and its summary."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
 
-from ice_core.base.wording import counted
+from ice_core.base.errors import plain
+from ice_core.base.wording import joined
 from ice_core.base.work import Work
 from ice_core.checks import monte_carlo
-from ice_core.designs.design import Offer
+from ice_core.data.lone_levels import lone_levels
+from ice_core.data.suspicions import suspicions
 from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.fit import Fit
-from ice_core.refits import Refits
-from ice_core.report.text.voice import Voice, number, percent
-
-NOTHING = "Nothing."
-SHUFFLED = "Whether the analysis finds effects in made-up assignments, shuffled by cluster and within strata."
-ROBUSTNESS = "Whether other matching methods, pool sizes and adjustments give the same average."
+from ice_core.report.text.assessment import NOTHING, Assessment, assessed
+from ice_core.report.text.design_assessments import DESIGN_CHECKS
+from ice_core.report.text.sentences import enrolled
+from ice_core.report.text.voice import Voice, capital, number, percent
 
 
-@dataclass(frozen=True)
-class Assessment:
-    title: str
-    finding: Finding
-    tested: str
-    found: str
-    advice: str
-
-
-def _assessment(title: str, finding: Finding, tested: str, found: str, if_poor: str) -> Assessment:
-    return Assessment(title, finding, tested, found, NOTHING if finding == FINE else if_poor)
-
-
-def _not_offered(fit: Fit, title: str, tested: str, what: Offer) -> Assessment:
-    return Assessment(title, CANNOT_JUDGE, tested, fit.design.why_not(what), fit.design.wording.instead)
-
-
-def _overlap(fit: Fit, voice: Voice) -> Assessment:
+def _overlap(fit: Fit, voice: Voice) -> Assessment | None:
     check, tested = fit.checks.overlap, "Whether each unit has comparable units that were treated differently."
     if check.free_share is not None:
-        found = f"{percent(check.free_share)} of the dose's variation is not explained by the covariates."
-        return _assessment(
-            "Overlap",
-            check.finding,
-            tested,
-            found,
-            "Too little is left to compare. Check whether a covariate restates the dose.",
-        )
+        found = f"{capital(percent(check.free_share))} of the dose's variation is not explained by the covariates."
+        advice = "Too little is left to compare. Check whether a covariate restates the dose."
+        return assessed("Overlap", check.finding, tested, found, advice)
     if check.chance is None:
-        return _not_offered(fit, "Overlap", tested, "overlap")
-    controls, treated = check.unsupported
-    found = "Every unit has comparable units in the other arm."
-    if controls + treated:
-        found = (
-            f"{counted(controls, 'control')} and {counted(treated, 'treated unit')} have almost nobody like them in "
-            "the other arm."
+        return None
+    lacking = [f"{count:,} of {side}" for count, side in zip(check.unsupported, _sides(fit), strict=True) if count]
+    found = f"{joined(lacking)} have almost nobody like them in the other arm."
+    if not lacking:
+        lone = ", but for a few rare levels that chance could leave in one arm" * bool(lone_levels(fit.study))
+        found = f"Every unit has comparable units in the other arm{lone}."
+    advice = "Restrict the analysis to units with comparable units, or find a comparison group that is more alike."
+    if (arm := fit.estimand.arm) is not None and any(check.lacking) and not check.lacking[arm]:
+        found += f" So the headline is about {fit.estimand.whom}, who do have comparable units."
+        advice = f"Report the average among {fit.estimand.whom} only. Figures for the other arm are extrapolation."
+    if check.kept < 1:
+        found += (
+            f" The restriction to comparable units kept {percent(check.kept)} of {fit.estimand.whom or 'the units'}."
         )
-    return _assessment(
-        "Overlap",
-        check.finding,
-        tested,
-        found,
-        "Restrict the analysis to units with comparable units, or report only the arm that has them.",
-    )
+        advice = advice if any(check.lacking) else "Say whom the result is about: it may not hold for those left out."
+    return assessed("Overlap", check.finding, tested, found, advice)
 
 
-def _balance(fit: Fit, voice: Voice) -> Assessment:
+def _sides(fit: Fit) -> list[str]:
+    return [side if side.startswith(("the ", "those ")) else f"the {side}" for side in fit.design.wording.sides]
+
+
+def _balance(fit: Fit, voice: Voice) -> Assessment | None:
     check, tested = fit.checks.balance, "Whether the arms look alike on the covariates, as the averages weigh them."
     if not fit.design.offers("balance"):
-        return _not_offered(fit, "Balance", tested, "balance")
+        return None
     if check.finding == CANNOT_JUDGE:
-        advice = "Add what was known before treatment, unless it was randomised."
+        if fit.study.roles.randomised:
+            return None
+        advice = "Add what was known before treatment or, if it was randomised, say so on the Design page."
         return Assessment("Balance", CANNOT_JUDGE, tested, "No covariates were chosen.", advice)
     before, after = (check.table[name].abs().max() for name in ("before", check.relied_on))
     found = f"The largest gap is {after:.2f} standard deviations, against {before:.2f} in the raw data."
@@ -76,25 +60,27 @@ def _balance(fit: Fit, voice: Voice) -> Assessment:
         found += f" Clearly out of balance: {', '.join(check.off[:4])}{' and more' * (len(check.off) > 4)}."
     elif after > check.limit:
         found += " Chance alone could give that much."
-    advice = "The result leans on the outcome model for these. Restrict to comparable units, or match exactly on them."
+    advice = "The result leans on the outcome model for these."
+    if fit.design.offers("propensity"):
+        advice += " Restrict to comparable units, or match exactly on them."
     if fit.method.adjustment == "none":
         advice = "Turn the adjustment on, or try another matching method."
-    return _assessment("Balance", check.finding, tested, found, advice)
+    return assessed("Balance", check.finding, tested, found, advice)
 
 
 def _donor_reuse(fit: Fit, voice: Voice) -> Assessment:
     check = fit.checks.donor_reuse
-    kinds = ("control donors", "treated donors") if len(check.available) == 2 else ("donors",)
+    kinds = [f"donors among {side}" for side in _sides(fit)] if len(check.available) == 2 else ["donors"]
     worth = " and ".join(
         f"{count:,} {kind} count as {effective:,.0f}"
         for kind, count, effective in zip(kinds, check.available, check.effective, strict=True)
     )
     found = (
         f"Given their uneven use, the {worth}. Without the {check.dropped} most influential, the average moves by "
-        f"{voice.value(fit.average(), check.shift)}{voice.suffix}, or {check.shift_in_sds:.1f} standard errors."
+        f"{voice.value(fit.headline(), check.shift)}{voice.suffix}, or {check.shift_in_sds:.1f} standard errors."
     )
     advice = "Check the most influential rows for errors, and consider larger pools or restricting to comparable units."
-    return _assessment("Donor reuse", check.finding, "Whether the result rests on a few units.", found, advice)
+    return assessed("Donor reuse", check.finding, "Whether the result rests on a few units.", found, advice)
 
 
 def _calibration(fit: Fit, voice: Voice) -> Assessment:
@@ -111,7 +97,7 @@ def _calibration(fit: Fit, voice: Voice) -> Assessment:
     advice = (
         "Units' own intervals are too narrow. Use the learned adjustment and larger pools, or transform the outcome."
     )
-    return _assessment("Calibration", check.finding, tested, found, advice)
+    return assessed("Calibration", check.finding, tested, found, advice)
 
 
 def _attrition(fit: Fit, voice: Voice) -> Assessment:
@@ -130,7 +116,9 @@ def _attrition(fit: Fit, voice: Voice) -> Assessment:
             f" If treatment moves dropping out in one direction only, the effect lies from {inner}{voice.suffix} "
             f"({outer} with sampling error)."
         )
-    return _assessment(
+    if reweighted := enrolled(fit, voice):
+        found += f" {reweighted}"
+    return assessed(
         "Attrition",
         check.finding,
         tested,
@@ -139,11 +127,11 @@ def _attrition(fit: Fit, voice: Voice) -> Assessment:
     )
 
 
-def _confounding(fit: Fit, voice: Voice) -> Assessment:
+def _confounding(fit: Fit, voice: Voice) -> Assessment | None:
     check, title = fit.checks.confounding, "Hidden confounding"
     tested = "How strong something unmeasured would have to be to explain the effect away. No data can rule it out."
     if check is None:
-        return _not_offered(fit, title, tested, "confounding")
+        return None
     found = (
         f"To erase the estimate, something unmeasured would have to explain {percent(check.robustness_value)} "
         "of what the covariates leave of both treatment and outcome."
@@ -163,7 +151,7 @@ def _confounding(fit: Fit, voice: Voice) -> Assessment:
         check.finding,
         tested,
         found,
-        "If treatment was randomised, nothing. Otherwise, ask whether anything that strong went unmeasured.",
+        "Ask whether anything that strong went unmeasured. If it was randomised, say so on the Design page.",
     )
 
 
@@ -184,10 +172,26 @@ def _monte_carlo(fit: Fit, voice: Voice) -> Assessment:
     if check.borderline:
         found += " The average's interval ends so near zero that another seed could move it across."
     advice = f"Raise the {'repeats and the ' * bool(check.repeats)}draws on the Design page."
-    return _assessment("Simulation error", check.finding, tested, found, advice)
+    return assessed("Simulation error", check.finding, tested, found, advice)
 
 
-CHECKS: tuple[Callable[[Fit, Voice], Assessment], ...] = (
+def _open_questions(fit: Fit, confirmed: Collection[str]) -> list[Assessment]:
+    if not (found := suspicions(fit.study.table, fit.study.roles, confirmed)):
+        return []
+    tested = "Whether the data hold signs of a mistake in the columns' roles or values that nobody has ruled out."
+    return [
+        Assessment(
+            "Open questions",
+            LOOK_CLOSER,
+            tested,
+            " ".join(plain(one.warning) for one in found),
+            "Answer them on the Design page.",
+        )
+    ]
+
+
+CHECKS: tuple[Callable[[Fit, Voice], Assessment | None], ...] = (
+    *DESIGN_CHECKS,
     _overlap,
     _balance,
     _donor_reuse,
@@ -198,55 +202,31 @@ CHECKS: tuple[Callable[[Fit, Voice], Assessment], ...] = (
 )
 
 
-def assess(fit: Fit, voice: Voice, work: Work | None = None) -> list[Assessment]:
-    return [check(fit, voice) for check, _ in (work or Work()).split(CHECKS)]
+def assess(fit: Fit, voice: Voice, work: Work | None = None, confirmed: Collection[str] = ()) -> list[Assessment]:
+    """Those that apply to the design. `confirmed` holds the analyst's answers to suspicions."""
+    found = [check(fit, voice) for check, _ in (work or Work()).split(CHECKS)]
+    return _open_questions(fit, confirmed) + [one for one in found if one is not None]
 
 
-def shuffled(check: Refits) -> Assessment:
-    clear = sum(abs(estimate.sign) for estimate in check.estimates.values())
-    found = f"{clear} of {len(check.estimates)} shuffles gave a clear effect, where one in twenty should."
-    if check.skipped:
-        found += f" {len(check.skipped)} more left too few units to compare."
-    advice = "Intervals may be too narrow for these data. Check the clusters, and use the default sampler."
-    return _assessment("Shuffled treatment", check.finding, SHUFFLED, found, advice)
-
-
-def placebo(fit: Fit) -> Assessment:
-    effect, voice = fit.headline(), Voice.of(fit)
-    found = (
-        f"The apparent effect on {voice.outcome} is {voice.value(effect)}{voice.suffix} (95% interval "
-        f"{voice.interval(effect)})."
-    )
-    advice = (
-        "The arms differ in a way that the other covariates miss. If this column came before treatment, make it a "
-        "covariate."
-    )
-    tested = "Whether an effect appears where there can be none."
-    return _assessment("Placebo outcome", LOOK_CLOSER if effect.sign else FINE, tested, found, advice)
-
-
-def robustness(check: Refits, voice: Voice) -> Assessment:
-    means, own = [estimate.mean for estimate in check.estimates.values()], next(iter(check.estimates.values()))
-    found = (
-        f"{counted(len(means) - 1, 'method')} give averages from {voice.value(own, min(means))} to "
-        f"{voice.value(own, max(means))}{voice.suffix}."
-    )
-    if check.skipped:
-        found += f" {len(check.skipped)} more do not apply to this design or size."
-    advice = (
-        "Some method other than the raw difference clearly disagrees. "
-        "Look at overlap and balance, and report the range."
-    )
-    return _assessment("Other methods", check.finding, ROBUSTNESS, found, advice)
+def _titles(found: list[Assessment], *findings: Finding) -> list[str]:
+    return [one.title.lower() for one in found if one.finding in findings]
 
 
 def summary(found: list[Assessment]) -> str:
-    poor, unknown = (
-        [one.title.lower() for one in found if one.finding == finding] for finding in (LOOK_CLOSER, CANNOT_JUDGE)
+    poor, unknown = _titles(found, LOOK_CLOSER), _titles(found, CANNOT_JUDGE)
+    start = f"Look closer at {joined(poor)} before relying on this result." if poor else "No check found a problem."
+    return f"{start} These data cannot settle {joined(unknown)}." if unknown else start
+
+
+def scope(found: list[Assessment], fit: Fit) -> str:
+    """What the checks are about, which assumptions they tested, and which they did not or cannot."""
+    title, untestable = fit.estimand.title, fit.design.untestable(fit.study.roles)
+    tested = [one for one in _titles(found, FINE, LOOK_CLOSER) if one not in ("hidden confounding", "open questions")]
+    return " ".join(
+        [
+            f"The checks examine the headline: the {title[0].lower()}{title[1:]}.",
+            f"Tested: {joined(tested)}.",
+            "Not tested by these checks: that the treatment is the same for all who get it, and reaches nobody else.",
+            *([f"No data can test that {untestable}."] if untestable else []),
+        ]
     )
-    start = f"Look closer at {_listed(poor)} before relying on this result." if poor else "No check found a problem."
-    return f"{start} These data cannot settle {_listed(unknown)}." if unknown else start
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

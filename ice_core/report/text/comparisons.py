@@ -3,6 +3,7 @@
 import pandas as pd
 
 from ice_core.base.wording import counted
+from ice_core.designs.design import ATE
 from ice_core.fit import Fit
 from ice_core.report.text.voice import Names, capital, named, number
 from ice_core.sampler.outcome_kinds import OUTCOME_KINDS
@@ -11,7 +12,7 @@ BASIS = (
     "Joint intervals are widened so that all hold at once with 95% probability. Figures are in each outcome's own "
     "units, or in percentage points for a yes or no."
 )
-MAIN = ("Outcome", "Arm", "Effect", "95% interval", "Joint interval")
+MAIN = ("Outcome", "Arm", "Average over", "Effect", "95% interval", "Joint interval")
 _FIGURES = ["control_mean", "effect", "low", "high", "joint_low", "joint_high", "regression", "regression_se"]
 
 
@@ -31,6 +32,7 @@ def table(rows: pd.DataFrame, fit: Fit, names: Names) -> pd.DataFrame:
         return {
             "Outcome": named(fit, row.outcome, names).strip("“”") + " (points)" * _in_points(row),
             "Arm": row.arm,
+            "Average over": row.estimand,
             "Effect": written.effect,
             "95% interval": f"{written.low} to {written.high}",
             "Joint interval": f"{written.joint_low} to {written.joint_high}",
@@ -41,6 +43,7 @@ def table(rows: pd.DataFrame, fit: Fit, names: Names) -> pd.DataFrame:
         }
 
     shown = pd.DataFrame([spoken(row) for _, row in rows.iterrows()])
+    shown = shown.drop(columns="Average over") if (rows.estimand == ATE.label).all() else shown
     return shown if rows.arm.nunique() > 1 else shown.drop(columns="Arm")
 
 

@@ -7,15 +7,22 @@ import numpy as np
 import pandas as pd
 
 from ice_core.base.errors import InputError
+from ice_core.base.wording import joined
 from ice_core.data.columns import column_name
 from ice_core.decisions.discovery import Discovery, discover
 from ice_core.decisions.drivers import Drivers
 from ice_core.decisions.heterogeneity import MOST_P_VALUE, Heterogeneity, heterogeneity
+from ice_core.decisions.sorted_groups import SortedGroups
 from ice_core.effects.estimates import Estimate
 from ice_core.fit import Fit
 from ice_core.report.text.voice import Voice
 
 MOST_NAMED = 4
+PARTS = {2: "half", 3: "third", 4: "quarter", 5: "fifth"}
+SORTED_BASIS = (
+    "Each unit is ranked by models that never saw it. Splitting on the expected effects in the table of units would "
+    "find a gap even where the effect is the same for all."
+)
 
 Groups = tuple[dict[str, Estimate], dict[str, int]]
 
@@ -78,15 +85,35 @@ def discovery_basis(discovery: Discovery, voice: Voice) -> str:
     )
 
 
+def sorted_names(count: int) -> list[str]:
+    part = PARTS[count]
+    return [
+        f"Lowest {part}",
+        *(f"{place} {part}" for place in ("Second", "Third", "Fourth")[: count - 2]),
+        f"Highest {part}",
+    ]
+
+
+def sorted_gap(found: SortedGroups, voice: Voice) -> str:
+    part = PARTS[len(found.groups)]
+    if found.gap.sign > 0:
+        return (
+            f"The effect on {voice.outcome} really is higher in the {part} with the highest expected effects than in "
+            f"the {part} with the lowest, by {voice.amount(found.gap)}."
+        )
+    return (
+        f"These data do not show that the effect on {voice.outcome} is higher in the {part} with the highest expected "
+        f"effects than in the {part} with the lowest. The gap is {voice.amount(found.gap)}."
+    )
+
+
 def what_drives(verdict: Heterogeneity, found: Drivers, table: pd.DataFrame, voice: Voice) -> str:
     clear = [f"“{column_name(table, name)}”" for name in found.ranking.covariate[found.ranking.evidence == "clear"]]
     if not verdict.found:
         return who_benefits(verdict, None, voice)
     if not clear:
         return f"The effect on {voice.outcome} varies, but no single covariate clearly accounts for it."
-    named = clear if len(clear) <= MOST_NAMED + 1 else [*clear[:MOST_NAMED], f"{len(clear) - MOST_NAMED} others"]
-    listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
-    return f"The effect of {voice.treatment} on {voice.outcome} clearly varies with {listed}."
+    return f"The effect of {voice.treatment} on {voice.outcome} clearly varies with {joined(clear, MOST_NAMED)}."
 
 
 def slopes_basis(found: Drivers) -> str:

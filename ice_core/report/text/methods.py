@@ -3,8 +3,11 @@
 from collections.abc import Hashable, Sequence
 
 from ice_core.base.wording import counted
+from ice_core.data.codes import is_nominal
+from ice_core.data.notes import constant_covariates
+from ice_core.data.study import Study
 from ice_core.fit import Fit
-from ice_core.matching.matcher import PROCEDURES
+from ice_core.matching.matcher import PROCEDURES, is_capped, largest_pool
 from ice_core.models.sample import FOLDS
 from ice_core.report.text.voice import Voice
 from ice_core.settings import ROOT, Matching
@@ -18,11 +21,18 @@ def _listed(names: Sequence[Hashable]) -> str:
     return ", ".join(map(str, names[:MOST_NAMES])) + more
 
 
+def _covariates(study: Study) -> list[str]:
+    """Those that were used, and how."""
+    constant = constant_covariates(study)
+    used = [name for name in study.roles.covariates if name not in constant]
+    return [f"{name}{' (as categories)' * is_nominal(study.table, name)}" for name in used]
+
+
 def _span(size: object) -> str:
     return " to ".join(map(str, size)) if isinstance(size, tuple) else str(size)
 
 
-def _matching(matching: Matching) -> str:
+def _matching(matching: Matching, study: Study) -> str:
     details, options = [], PROCEDURES[matching.method].options
     if "pool" in options and matching.pool == ROOT:
         details.append("pools of the square root of the smaller arm")
@@ -30,6 +40,7 @@ def _matching(matching: Matching) -> str:
         details.append(
             f"pools of {_span(matching.pool)} {'of the smaller arm' if '%' in str(matching.pool) else 'donors'}"
         )
+    details += [f"capped at the {largest_pool(study):,} in an arm"] if is_capped(study, matching) else []
     if "subclasses" in options:
         details.append(f"{_span(matching.subclasses)} subclasses")
     details += [f"caliper {matching.caliper:g}"] if matching.caliper else []
@@ -66,16 +77,18 @@ def _design(fit: Fit) -> list[str]:
         (_listed(roles.exact) or None, "Donors matched exactly on {}."),
     )
     found = [sentence.format(name) for name, sentence in said if name is not None]
+    found += ["Assignment was random, so the propensity was taken as known."] if roles.randomised else []
     found += ["Units with no comparable units in the other arm were left out."] if fit.method.supported_only else []
     found += [own.format(**vars(roles))] if (own := fit.design.wording.method) else []
     found += [f"Blank covariates were imputed {len(fit.posterior.nuisances)} times."] if study.blank.any() else []
+    found += [] if study.encoder.holds_values.all() else ["Indicators of the blanks were covariates too."]
     return found + (
         [f"Informative priors were placed on {counted(len(fit.method.priors), 'unit')}."] if fit.method.priors else []
     )
 
 
 def paragraph(fit: Fit, voice: Voice) -> str:
-    study, matchings = fit.study, [_matching(one) for one in fit.method.matching]
+    study, matchings = fit.study, [_matching(one, fit.study) for one in fit.method.matching]
     how = " or ".join(name[0].lower() + name[1:] if not name.startswith("Mahal") else name for name in matchings)
     rho = "was assumed only to lie between 0 and 1" if fit.rho is None else f"was fixed at {fit.rho:g}"
     return " ".join(
@@ -83,7 +96,7 @@ def paragraph(fit: Fit, voice: Voice) -> str:
             f"We estimated the effect of {voice.treatment} on {voice.outcome} for each of "
             f"{counted(int(study.estimated.sum()), voice.noun)} by matching and Bayesian imputation of the missing "
             f"potential outcome (Lam, 2013), in {fit.release}, "
-            f"with {counted(len(study.roles.covariates), 'covariate')}.",
+            f"with {counted(len(_covariates(study)), 'covariate')}.",
             f"Donor pools were formed by {how}{', chosen at random in each draw' * (len(matchings) > 1)}.",
             _imputation(fit),
             *_design(fit),
@@ -97,6 +110,7 @@ def settings(fit: Fit) -> dict[str, str]:
     roles = fit.study.roles
     return fit.design.settings(fit.study) | {
         "Outcome": f"{roles.outcome} ({fit.outcome_type})",
-        "Covariates": _listed(roles.covariates) or "None",
+        "Covariates": _listed(_covariates(fit.study)) or "None",
+        "Estimand": fit.estimand.title,
         "Seed": str(fit.method.seed),
     }

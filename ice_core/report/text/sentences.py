@@ -5,57 +5,15 @@ import math
 import pandas as pd
 from scipy.special import bdtrc
 
+from ice_core.base.errors import plain
 from ice_core.base.release import release
 from ice_core.base.wording import counted
-from ice_core.checks.spillover import Spillover
-from ice_core.checks.versions import Versions
-from ice_core.designs.design import ATC, ATE, ATT
 from ice_core.effects.estimates import Estimate, Range
-from ice_core.effects.risks import Risks, has_risks
-from ice_core.effects.two_stage import Check
+from ice_core.effects.risks import has_risks, risks
 from ice_core.fit import Fit
 from ice_core.matching.matcher import PROCEDURES
-from ice_core.report.text.voice import Voice, capital, number, percent, share_range
-
-LIKELY, UNLIKELY = 0.9, 0.35
-
-
-def _finding(voice: Voice, subject: str, estimate: Estimate, among: str) -> str:
-    level = f"{estimate.level:.0%} interval"
-    if estimate.sign:
-        verb, size = "raised" if estimate.sign > 0 else "lowered", voice.value(estimate, abs(estimate.mean))
-        ends = voice.interval(estimate, estimate.sign)
-        return f"{among}, {subject} {verb} {voice.outcome} by {size}{voice.suffix} ({level} {ends})."
-    return (
-        f"These data cannot tell whether {subject} raised or lowered {voice.outcome}. {among}, the best estimate is "
-        f"{voice.value(estimate)}{voice.suffix} ({level} {voice.interval(estimate)})."
-    )
-
-
-def _despite_poor_overlap(fit: Fit, voice: Voice) -> str:
-    """Lead with the arm whose units can be compared, if there is one."""
-    if all(fit.checks.overlap.lacking):
-        found = _finding(voice, voice.treatment, fit.average(), "By the model's extrapolation")
-        return f"The arms are too unlike for a direct comparison. {found}"
-    arm = fit.checks.overlap.lacking.index(False)
-    names, estimand = ("controls", "treated"), (ATC, ATT)[arm]
-    found = _finding(voice, voice.treatment, fit.estimate(estimand), estimand.among)
-    return (
-        f"{found} Many of the {names[1 - arm]} have nobody like them to compare with, so other averages are "
-        "extrapolation."
-    )
-
-
-def headline(fit: Fit, voice: Voice) -> str:
-    if fit.estimand == ATE and any(fit.checks.overlap.lacking):
-        return _despite_poor_overlap(fit, voice)
-    if fit.estimand.effect == "ratio" and fit.two_stage().weak:
-        return (
-            f"These data cannot tell how {voice.received} affects {voice.outcome}: the instrument, {voice.treatment}, "
-            f"is weak. It moves the treatment too little (first-stage F of {number(fit.two_stage().strength())}, "
-            "where 10 is the usual least), so the interval is wide and may still be too narrow."
-        )
-    return _finding(voice, voice.received, fit.headline(), voice.fill(fit.estimand.among))
+from ice_core.models.learning import LEAST_ROWS_TO_LEARN
+from ice_core.report.text.voice import Voice, capital, percent, share_range
 
 
 def individuals(verdicts: pd.DataFrame, voice: Voice, rho: float | None, clusters: int) -> str:
@@ -100,7 +58,11 @@ def shares(up: Range, down: Range, voice: Voice, rho: float | None) -> str:
 
 
 def assumption(fit: Fit) -> str:
-    return f"This is cause and effect only if {fit.design.assumption(fit.study.roles)}."
+    roles = fit.study.roles
+    lottery = f"The analyst states that “{roles.assigned}” was assigned at random. " * roles.randomised
+    if needed := fit.design.assumption(roles):
+        return f"{lottery}This is cause and effect only if {needed}."
+    return f"{lottery}That makes this cause and effect."
 
 
 def other_release(fit: Fit) -> str | None:
@@ -124,7 +86,22 @@ def who_was_analysed(fit: Fit) -> str:
         parts.append("Every figure describes the rows used, who may differ from those left out.")
     if filled := int(study.blank.any(axis=1).sum()):
         parts.append(f"Blank covariates were imputed in {counted(filled, 'row')}.")
+    if not study.encoder.holds_values.all():
+        parts.append("The models also allow for which cells were blank.")
     return " ".join(parts)
+
+
+def notes(fit: Fit) -> str | None:
+    return " ".join(map(plain, fit.notes)) or None
+
+
+def enrolled(fit: Fit, voice: Voice) -> str | None:
+    if (estimate := fit.enrolled()) is None:
+        return None
+    return (
+        f"Reweighted to all who enrolled, the estimate is {voice.amount(estimate)}. That takes those whose outcome is "
+        "missing to be like others with the same covariates."
+    )
 
 
 def support(verdicts: pd.DataFrame, voice: Voice) -> str | None:
@@ -152,6 +129,10 @@ def models(fit: Fit) -> str:
         return "No adjustment: each unit's missing outcome comes from its donors alone."
     if fit.method.adjustment == "linear":
         return "Donors were adjusted by straight lines, as chosen."
+    if fit.study.estimated.sum() < LEAST_ROWS_TO_LEARN:
+        return f"With under {LEAST_ROWS_TO_LEARN} units to learn from, only straight lines were tried."
+    if not fit.study.x.shape[1] and len(fit.models()) == 1 and not fit.design.timing(fit.study):
+        return "With no covariates, there was no model to choose."
     favoured = ", ".join(f"{name.lower()} ({weight:.0%})" for name, weight in fit.models().items())
     return f"Models that the data favoured: {favoured}."
 
@@ -160,16 +141,17 @@ def speaks_of_risks(fit: Fit) -> bool:
     return has_risks(fit.averages) and fit.estimand.effect == "outcome"
 
 
-def risk_summary(risks: Risks, voice: Voice) -> str:
-    mean, low, high = risks.number_needed
-    ratio = f"{risks.ratio.mean:.2f} (95% interval {risks.ratio.low:.2f} to {risks.ratio.high:.2f})"
+def risk_summary(fit: Fit, voice: Voice) -> str:
+    found, whom = risks(fit.averages, fit.averages.headline_units, 0.95), fit.estimand.whom
+    mean, low, high = found.number_needed
+    ratio = f"{found.ratio.mean:.2f} (95% interval {found.ratio.low:.2f} to {found.ratio.high:.2f})"
     start = (
-        f"{capital(voice.outcome)} is {risks.treated.mean:.1%} with treatment and {risks.control.mean:.1%} without: "
-        f"a risk ratio of {ratio}."
+        f"{capital(f'among {whom}, ' * bool(whom) + voice.outcome)} is {found.treated.mean:.1%} with treatment "
+        f"and {found.control.mean:.1%} without: a risk ratio of {ratio}."
     )
-    if not risks.difference.sign:
+    if not found.difference.sign:
         return f"{start} There may be no effect, so the number needed to treat has no upper limit."
-    more = "more" if risks.difference.sign > 0 else "fewer"
+    more = "more" if found.difference.sign > 0 else "fewer"
     return f"{start} The number needed to treat for one {more} is {mean:,.1f} ({low:,.1f} to {high:,.1f})."
 
 
@@ -203,70 +185,8 @@ def group_gap(a: str, b: str, gap: Estimate, voice: Voice) -> str:
     )
 
 
-def versions_verdict(versions: Versions, voice: Voice) -> str:
-    chance, name = percent(versions.p_violated), f"the versions in “{versions.column}”"
-    odds = f"Starting from even odds, the probability that they differ is {chance}."
-    if versions.p_violated > LIKELY:
-        return (
-            f"{capital(name)} do not have the same effect on {voice.outcome}, so they should be analysed as separate "
-            f"treatments. {odds}"
-        )
-    if versions.p_violated < UNLIKELY:
-        return (
-            f"There is no sign that {name} differ in their effect on {voice.outcome}, though a small gap could go "
-            f"unseen. {odds}"
-        )
-    return f"These data cannot tell whether {name} differ in their effect on {voice.outcome}. {odds}"
-
-
-def versions_basis(versions: Versions) -> str:
-    parts = ["Treated units: " + "; ".join(f"{count:,} with “{name}”" for name, count in versions.counts.items()) + "."]
-    if versions.left_out:
-        parts.append(f"Left out: {versions.left_out:,} with a blank or a very rare version.")
-    if versions.net_of_controls:
-        parts.append(
-            "The column goes with the controls' outcomes too. The verdict allows for that; the figures below do not."
-        )
-    return " ".join(
-        [*parts, "Versions are compared among like units, with an adjustment even if the main run has none."]
-    )
-
-
-def spillover_verdict(spillover: Spillover, voice: Voice) -> str:
-    if spillover.untestable:
-        return (
-            f"Spillovers cannot be tested here: {spillover.untestable}. The effects include any that occur among "
-            "these neighbours."
-        )
-    claim = f"{voice.outcome} depends on how many of a unit's neighbours were treated"
-    odds = f"Starting from even odds, the probability of a spillover is {percent(spillover.p_violated)}."
-    if spillover.p_violated > LIKELY:
-        return f"{capital(claim)}, so comparing treated with controls misses part of the treatment's effect. {odds}"
-    if spillover.p_violated < UNLIKELY:
-        return f"There is no sign that {claim}, though a small spillover could go unseen. {odds}"
-    return f"These data cannot tell whether {claim}. {odds}"
-
-
-def monotonicity(check: Check, voice: Voice) -> str:
-    size = f"{number(check.estimate.mean)} (95% interval {number(check.estimate.low)} to {number(check.estimate.high)})"
-    found = {
-        "fine": "No sign of units that do the opposite of the instrument.",
-        "look closer": "Some units seem to do the opposite of the instrument, so do not assume monotonicity.",
-        "cannot be judged": "These data cannot tell whether some units do the opposite of the instrument.",
-    }[check.finding]
-    return f"{found} In the fifth of units that it should move least, it moves the treatment by {size}."
-
-
-def exclusion(check: Check, voice: Voice) -> str:
-    if check.finding == "cannot be judged":
-        return (
-            "These data cannot tell whether the instrument acts only through the treatment: the covariates single out "
-            "no group with clearly fewer compliers."
-        )
-    size = f"{voice.value(check.estimate)}{voice.suffix} (95% interval {voice.interval(check.estimate)})"
-    if check.finding == "fine":
-        return f"No sign that the instrument acts by another route. Its effect among non-compliers is {size}."
-    return (
-        f"The instrument's effect among non-compliers seems to be {size}. "
-        "Either it acts by another route, or compliers' effects vary."
-    )
+def whose_effects(fit: Fit, voice: Voice) -> str:
+    """Beside groups that the data suggest, which an instrument's own effects pick."""
+    if own := fit.design.wording.unit_effects:
+        return voice.fill(own)
+    return f"These are effects among {fit.estimand.whom}." * bool(fit.estimand.whom)

@@ -57,7 +57,7 @@ def unit_named(table: pd.DataFrame, id_column: Hashable | None, typed: str) -> H
 def unit_table(fit: Fit, answers: pd.DataFrame, names: pd.Series, voice: Voice) -> pd.DataFrame:
     """`answers` holds rows of `units()` beside `verdicts()`, and `names` their names."""
     study, words = fit.study, np.array([capital(voice.moved(-1)), "Cannot tell", capital(voice.moved(1))])
-    shown = {"Unit": names, "Treatment": study.table[study.arms.column].loc[answers.index]}
+    shown = {"Unit": names, fit.design.wording.compared: study.table[study.arms.column].loc[answers.index]}
     shown |= {"Outcome": study.table[study.roles.outcome].loc[answers.index]}
     shown |= {header: voice.factor * answers[name] for name, header in EFFECTS.items()}
     shown |= {"P(effect > 0)": answers.p_positive}

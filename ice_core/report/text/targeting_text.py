@@ -7,7 +7,7 @@ import pandas as pd
 from ice_core.base.wording import counted
 from ice_core.decisions.qini import Gain
 from ice_core.decisions.targeting import Targeting
-from ice_core.effects.estimates import Estimate
+from ice_core.designs.two_arms import lacking_arms
 from ice_core.report.text.voice import Voice, percent
 
 
@@ -23,12 +23,8 @@ def gain_axis(found: Targeting, voice: Voice) -> str:
     return f"{way} in {voice.outcome}{voice.suffix and ' (points)'}, averaged over all units"
 
 
-def _amount(estimate: Estimate, spoken: Voice) -> str:
-    return f"{spoken.value(estimate)}{spoken.suffix} (95% interval {spoken.interval(estimate)})"
-
-
 def _against_chance(gain: Gain, found: Targeting, voice: Voice) -> str:
-    amount = _amount(gain.advantage, gain_voice(found, voice))
+    amount = gain_voice(found, voice).amount(gain.advantage)
     if gain.advantage.sign <= 0:
         return f"does no better than chance, as far as these data show. Its gain over picking at random is {amount}"
     if found.stakes.priced:
@@ -40,7 +36,7 @@ def _against_chance(gain: Gain, found: Targeting, voice: Voice) -> str:
 def whom_to_treat(found: Targeting, voice: Voice) -> str:
     spent = found.gain.spent
     if spent >= 1:
-        everyone = _amount(found.everyone, gain_voice(found, voice))
+        everyone = gain_voice(found, voice).amount(found.everyone)
         return f"The limit covers everyone, so no choice is needed. Treating everyone gains {everyone}."
     chosen = (
         "Spending the budget on those expected to gain most for their cost"
@@ -55,6 +51,17 @@ def whom_to_treat(found: Targeting, voice: Voice) -> str:
     return f"{chosen} {_against_chance(found.gain, found, voice)}.{loss if found.gain.targeted.sign < 0 else ''}"
 
 
+def extrapolated(found: Targeting) -> str | None:
+    averages = found.averages
+    if not averages.design.offers("propensity") or not any(lacking_arms(averages.study, averages.unsupported)):
+        return None
+    return (
+        f"These gains are over all units, and {percent(averages.unsupported.mean())} of them have almost nobody like "
+        "them in the other arm, so they rest on extrapolation. Restrict the analysis to comparable units before "
+        "acting on them."
+    )
+
+
 def against_everyone(found: Targeting, voice: Voice) -> str:
     gap = found.gain.targeted.less(found.everyone)
     verdict = {
@@ -62,7 +69,7 @@ def against_everyone(found: Targeting, voice: Voice) -> str:
         0: "These data cannot tell whether targeting or treating everyone gains more.",
         -1: "Treating everyone would gain more, if the means allowed it.",
     }[gap.sign]
-    return f"{verdict} Targeting less everyone: {_amount(gap, gain_voice(found, voice))}."
+    return f"{verdict} Targeting less everyone: {gain_voice(found, voice).amount(gap)}."
 
 
 def main_gains(found: Targeting, voice: Voice) -> list[tuple[str, str, str]]:
@@ -89,7 +96,7 @@ def simple_rule(found: Targeting) -> str:
 def rule_verdict(found: Targeting, voice: Voice) -> str:
     if found.rule is None:
         return ""
-    whole = _amount(found.rule.gain.targeted, gain_voice(found, voice))
+    whole = gain_voice(found, voice).amount(found.rule.gain.targeted)
     return (
         "Tried on units that played no part in finding it, a rule found in this way "
         f"{_against_chance(found.rule.gain, found, voice)}. "

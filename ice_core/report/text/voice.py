@@ -4,7 +4,8 @@ import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
-from ice_core.data.columns import column_name
+from ice_core.data.codes import event_name
+from ice_core.data.columns import YES, column_name, spelling
 from ice_core.effects.estimates import Estimate, Range
 from ice_core.fit import Fit
 from ice_core.result import Result
@@ -56,11 +57,14 @@ class Voice:
     @classmethod
     def of(cls, fit: Fit, higher_is_better: bool | None = None, names: Names | None = None) -> "Voice":
         study, design = fit.study, fit.design
-        outcome, factor, suffix = fit.posterior.missing.kind.spoken(named(fit, study.roles.outcome, names))
+        kind, outcome = fit.posterior.missing.kind, named(fit, study.roles.outcome, names)
+        if kind.has_risks:
+            event = event_name(study.table, study.roles.outcome, kind.highest)
+            outcome = f"the chance of {outcome}" + f" = {event}" * (spelling(event) not in YES)
         compared, received = (
             arms.subject(named(fit, arms.column, names)) for arms in (study.arms, design.received_arms(study))
         )
-        return cls(compared, received, outcome, design.wording.noun, factor, suffix, higher_is_better)
+        return cls(compared, received, outcome, design.wording.noun, *kind.spoken(), higher_is_better)
 
     @classmethod
     def of_result(cls, result: Result) -> "Voice":
@@ -83,6 +87,9 @@ class Voice:
             return "too few for an interval"
         low, high = sorted((sign * estimate.low, sign * estimate.high))
         return f"{self.value(estimate, low)} to {self.value(estimate, high)}"
+
+    def amount(self, estimate: Estimate) -> str:
+        return f"{self.value(estimate)}{self.suffix} ({estimate.level:.0%} interval {self.interval(estimate)})"
 
     def moved(self, direction: int) -> str:
         """What happened to a unit whose outcome went this way."""

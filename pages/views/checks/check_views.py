@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from ice_core.checks.overlap import who_remains
 from ice_core.effects.estimates import CANNOT_JUDGE
-from ice_core.report.figures import check_figures
+from ice_core.report.figures import check_figures, design_figures
 from ice_core.report.text import tables
 from ice_core.report.text.voice import Voice, capital, number
 from pages.state.values import KeptResult
@@ -103,7 +104,28 @@ def monte_carlo(result: KeptResult, voice: Voice) -> None:
         display.table(pd.DataFrame(shown | {"In standard errors": check.table.relative.round(2).to_numpy()}))
 
 
+def parallel_trends(result: KeptResult, voice: Voice) -> None:
+    display.chart(design_figures.event_study(result.fit.by_event_time(), result.fit, voice))
+
+
+def single_units(result: KeptResult, voice: Voice) -> None:
+    if (check := result.fit.checks.single_cluster) is not None and check.finding != CANNOT_JUDGE:
+        top = check.shifts.iloc[np.argsort(-check.shifts.abs().to_numpy())[:MOST_ROWS]]
+        display.table(
+            pd.DataFrame({"Without": top.index.astype(str), "The estimate moves by": voice.factor * top.to_numpy()}),
+            height=220,
+        )
+
+
+def dose_curve(result: KeptResult, voice: Voice) -> None:
+    if (curve := result.fit.checks.dose_curve) is not None:
+        display.chart(design_figures.dose_response(curve, result.fit))
+
+
 VIEWS: dict[str, Callable[[KeptResult, Voice], None]] = {
+    "Parallel trends": parallel_trends,
+    "Single units": single_units,
+    "Shape of the dose": dose_curve,
     "Overlap": overlap,
     "Balance": balance,
     "Donor reuse": donor_reuse,

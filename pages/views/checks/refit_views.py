@@ -11,7 +11,8 @@ from ice_core.base.work import Work
 from ice_core.data.columns import is_number
 from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.report.figures import check_figures, effect_figures
-from ice_core.report.text import assessments, sentences
+from ice_core.report.text import refit_assessments, sentences
+from ice_core.report.text.assessment import Assessment
 from ice_core.report.text.voice import Voice, capital, number, percent
 from pages.state.values import KeptResult
 from pages.state.visitors import workspace
@@ -34,13 +35,13 @@ def _on_request(result: KeptResult, label: str, title: str, task: Callable[[Work
     return worked_out(result, label, title, task)
 
 
-def _conclude(assessment: assessments.Assessment) -> None:
+def _conclude(assessment: Assessment) -> None:
     advice = "" if assessment.finding == FINE else assessment.advice
     st.markdown(f"{badge(assessment.finding)} {display.literal(f'{assessment.found} {advice}')}")
 
 
 def shuffled(result: KeptResult, voice: Voice) -> None:
-    display.text(assessments.SHUFFLED)
+    display.text(refit_assessments.SHUFFLED)
     found = _on_request(
         result,
         f"Shuffle {refits.SHUFFLES} times",
@@ -48,7 +49,7 @@ def shuffled(result: KeptResult, voice: Voice) -> None:
         lambda work: refits.shuffled_treatment(result.fit, work),
     )
     if found is not None:
-        _conclude(assessments.shuffled(found))
+        _conclude(refit_assessments.shuffled(found))
         display.chart(effect_figures.forest(found.estimates, voice, what="each shuffle's average"))
 
 
@@ -65,10 +66,10 @@ def placebo_outcome(result: KeptResult, voice: Voice) -> None:
     if name is None:
         return
 
-    def task(work: Work) -> tuple[assessments.Assessment, go.Figure]:
+    def task(work: Work) -> tuple[Assessment, go.Figure]:
         """Only what is shown, since the fit itself is as large as the main one."""
         other = refits.placebo_outcome(fit, name, work)
-        return assessments.placebo(other), effect_figures.posterior(
+        return refit_assessments.placebo(other), effect_figures.posterior(
             other.headline().draws, Voice.of(other), "the average"
         )
 
@@ -82,7 +83,7 @@ def _subject(result: KeptResult) -> tuple[object, ...]:
 
 
 def other_methods(result: KeptResult, voice: Voice) -> None:
-    display.text(assessments.ROBUSTNESS)
+    display.text(refit_assessments.ROBUSTNESS)
     found = _on_request(
         result,
         "Try the other methods",
@@ -90,7 +91,7 @@ def other_methods(result: KeptResult, voice: Voice) -> None:
         lambda work: refits.robustness(result.fit_for_any_rho, work),
     )
     if found is not None:
-        _conclude(assessments.robustness(found, voice))
+        _conclude(refit_assessments.robustness(found, result.fit, voice))
         display.chart(effect_figures.forest(found.estimates, voice, what="each method's average"))
         if found.sampled:
             display.aside(f"For speed, every method here ran on the same random {found.sampled:,} rows.")

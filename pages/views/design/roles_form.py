@@ -9,15 +9,15 @@ import streamlit as st
 from ice_core.analysis import Analysis
 from ice_core.base.errors import InputError, Question
 from ice_core.data.arms import MOST_ARMS, level_positions
-from ice_core.data.columns import NO, categories, is_number, level_name, spelling, yes_level
-from ice_core.data.preparation import MarkMissing
-from ice_core.data.suspicions import assigned_singly, missing_codes, possible_clusters, real_values
-from ice_core.designs import column_roles, design_for
+from ice_core.data.codes import plain_yes
+from ice_core.data.columns import NO, categories, is_number, level_name, spelling
+from ice_core.designs import column_roles, design_for, options
+from ice_core.settings import Roles
 from pages.state.values import Draft
 from pages.state.visitors import workspace
-from pages.views.design.editing import as_shown, editing, question, role
-from pages.widgets.controls import bound, guarded, labelled, pick, pick_several
-from pages.widgets.display import aside, literal
+from pages.views.design.editing import editing, question, role
+from pages.widgets.controls import bound, labelled, pick, pick_several
+from pages.widgets.display import aside
 from pages.widgets.results import DIRECTIONS, direction_name
 
 
@@ -59,7 +59,19 @@ def roles_form(draft: Draft) -> None:
         help="Include whatever affects both treatment and outcome. "
         "Leave out anything that treatment could have changed.",
     )
+    _randomised(roles)
     _how_it_was_run(draft, others)
+
+
+def _randomised(roles: Roles) -> None:
+    design = design_for(roles)
+    if roles.randomised or (roles.treatment is not None and options.RANDOMISED not in design.refuses):
+        hint = (
+            "Tick this only if a lottery decided it, with the same chance for all, or for all in a block named below. "
+            "The checks then test the randomisation, and stop asking about hidden confounding."
+        )
+        label = f"The {design.wording.compared.lower()} was assigned at random"
+        bound(st.checkbox, label, "randomised", roles.randomised, role("randomised"), help=hint)
 
 
 def _levels(draft: Draft, name: Hashable) -> list[Hashable]:
@@ -78,8 +90,20 @@ def _arms(draft: Draft) -> None:
     roles = draft.analysis.roles
     levels, shown = _levels(draft, roles.treatment), partial(level_name, draft.table, roles.treatment)
     if roles.dose or (len(levels) > 2 and is_number(draft.table[roles.treatment])):
-        on_edit = editing(lambda analysis, on: analysis.with_roles(dose=on, treated=(), control=()))
-        if bound(st.checkbox, "It is an amount: estimate the effect of one unit more", "dose", roles.dose, on_edit):
+        on_edit = editing(lambda analysis, on: analysis.with_roles(dose=on, step=1.0, treated=(), control=()))
+        if bound(st.checkbox, "It is an amount: estimate the effect of a step of it", "dose", roles.dose, on_edit):
+            hint = "Each unit's effect is that of the last step of its dose, read from the curve that the data show."
+            bound(
+                st.number_input,
+                "Step",
+                "step",
+                float(roles.step),
+                role("step"),
+                min_value=0.0,
+                step=1.0,
+                format="%g",
+                help=hint,
+            )
             return
     if not 2 <= len(levels) <= MOST_ARMS:  # The run refuses it with the remedy, unless the arms were named in Python.
         if roles.treated and roles.control:
@@ -89,7 +113,7 @@ def _arms(draft: Draft) -> None:
         [levels[k] for k in level_positions(roles.treatment, levels, arm)] for arm in (roles.treated, roles.control)
     )
     if len(levels) == 2:
-        plain = yes_level(levels)
+        plain = plain_yes(draft.table, roles.treatment, levels)
         treated = ones[0] if ones else levels[1 - levels.index(zeros[0])] if zeros else plain
         on_edit = editing(
             lambda analysis, level: analysis.with_roles(treated=() if level in (None, plain) else (level,), control=())
@@ -153,39 +177,3 @@ def is_complete(draft: Draft) -> bool:
 
     key = "arms", replace(roles, outcome=None, covariates=(), exact=())
     return None not in (roles.treatment, roles.outcome) and draft.memo.get_or(key, arms_are_plain)
-
-
-def settled(draft: Draft) -> bool:
-    """Put each suspicion to the user. True once all have an answer."""
-    table, roles, confirmed = draft.table, draft.analysis.roles, draft.analysis.confirmed
-    plain = replace(roles, covariates=(), exact=())
-    clusters = draft.memo.get_or(("clusters", plain), lambda: possible_clusters(table, plain))
-    clusters = [] if assigned_singly(roles) in confirmed else clusters
-    used = "codes", roles.treatment, roles.outcome, roles.covariates
-    suspected = draft.memo.get_or(used, lambda: missing_codes(table, roles))
-    suspected = {name: codes for name, codes in suspected.items() if real_values(name, codes) not in confirmed}
-    confirm = editing(lambda analysis, answer: replace(analysis, confirmed=(*analysis.confirmed, answer)))
-    if clusters:
-        with st.container(border=True):
-            st.markdown(
-                literal(f"Treatment never varies within the groups of “{clusters[0]}”. Was it given to whole groups? ")
-                + " If so, the intervals must allow for that."
-            )
-            with st.container(horizontal=True):
-                for name in clusters[:3]:
-                    st.button(literal(f"Yes, by {name}"), on_click=guarded, args=(role("cluster"), name))
-                st.button("No, unit by unit", on_click=guarded, args=(confirm, assigned_singly(roles)))
-    for name, codes in suspected.items():
-        with st.container(border=True):
-            held = " and ".join(map(str, codes))
-            st.markdown(literal(f"“{name}” holds {held}, far from its other values. Is that a code for missing?"))
-            with st.container(horizontal=True):
-                blank = (
-                    as_shown(lambda steps: workspace().set_steps(steps)),
-                    (*draft.analysis.steps, MarkMissing(name, codes)),
-                )
-                st.button("Yes, make it blank", key=f"blank {name}", on_click=guarded, args=blank)
-                st.button(
-                    "No, it is real", key=f"real {name}", on_click=guarded, args=(confirm, real_values(name, codes))
-                )
-    return not clusters and not suspected

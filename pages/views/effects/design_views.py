@@ -8,10 +8,11 @@ import streamlit as st
 from ice_core.base.wording import counted
 from ice_core.base.work import Work
 from ice_core.comparison import compare
-from ice_core.data.columns import column_name, is_number
+from ice_core.data.columns import is_number
 from ice_core.report import folder
-from ice_core.report.figures import effect_figures
-from ice_core.report.text import comparisons, sentences, tables
+from ice_core.report.figures import design_figures
+from ice_core.report.text import comparisons, design_assessments, tables
+from ice_core.report.text.assessment import Assessment
 from ice_core.report.text.voice import number
 from pages.widgets import display, downloads
 from pages.widgets.controls import kept, kept_upload, labelled, pick_several
@@ -30,36 +31,41 @@ STAGES = {
 
 
 def dose_response(units: Units) -> None:
-    fit, study = units.fit, units.fit.study
-    if (curve := worked_out(units.result, "dose", "Tracing the dose", lambda _: fit.dose_response())) is None:
+    fit, voice = units.fit, units.voice
+    if (curve := worked_out(units.result, "dose", "Tracing the dose", lambda _: fit.checks.dose_curve)) is None:
         return
-    if curve.line_fits:
-        display.text("A straight line fits: no dose lies clearly off it.")
-    else:
-        st.warning(
-            "A straight line does not fit. The effect of one unit more depends on the dose, so the figures above are "
-            "only an average slope. Consider comparing two ranges of the dose, or its logarithm."
-        )
-    display.chart(
-        effect_figures.dose_response(
-            curve, *(column_name(study.table, name) for name in (study.arms.column, study.roles.outcome))
-        )
+    _say(design_assessments.dose_curve(fit, voice))
+    left, right = st.columns(2)
+    with left:
+        display.chart(design_figures.dose_response(curve, fit))
+    with right:
+        display.chart(design_figures.dose_effects(curve, fit, voice))
+    display.aside(
+        "Each unit's effect is that of the last step of its dose, read from this curve. A unit with less than one step "
+        "gets the effect of the first. Set the step on the Design page."
     )
+
+
+def _say(check: Assessment | None) -> None:
+    """In the Checks page's own words."""
+    if check is not None:
+        st.markdown(f"**{check.title}: {check.finding}.** {display.literal(check.found)}")
 
 
 def over_time(units: Units) -> None:
-    if (rows := worked_out(units.result, "time", "Averaging by period", lambda _: units.fit.by_event_time())) is None:
+    fit, voice = units.fit, units.voice
+    if (rows := worked_out(units.result, "time", "Averaging by period", lambda _: fit.by_event_time())) is None:
         return
-    before = rows[(rows.period < 0) & rows.low.notna()]
-    off = int(((before.low > 0) | (before.high < 0)).sum())
-    display.text(
-        f"Of {counted(len(before), 'period')} before treatment, {off} differ{'s' * (off == 1)} clearly from zero. "
-        "About one in twenty would by chance; a drift before treatment means that the comparison is unsound."
-        if len(before)
-        else "There are too few periods before treatment to check that the units moved in step."
-    )
-    display.chart(effect_figures.event_study(rows, units.voice))
-    display.table(rows.set_axis(["Periods since treatment", "Units", "Average effect", "95% low", "95% high"], axis=1))
+    _say(design_assessments.parallel_trends(fit, voice))
+    display.chart(design_figures.event_study(rows, fit, voice))
+    headers = [
+        design_figures.since_treatment(fit),
+        "Units",
+        f"Average effect{voice.suffix and ' (points)'}",
+        "95% low",
+        "95% high",
+    ]
+    display.table((rows * [1, 1, *[voice.factor] * 3]).astype(rows.dtypes).set_axis(headers, axis=1))
 
 
 def two_stages(units: Units) -> None:
@@ -72,11 +78,11 @@ def two_stages(units: Units) -> None:
         return (
             fit.compliers(monotone=monotone),
             stages.units(0.95, monotone=monotone),
-            stages.monotonicity(),
-            stages.exclusion(),
+            design_assessments.monotonicity(fit, voice),
+            design_assessments.exclusion(fit, voice),
         )
 
-    if (found := worked_out(units.result, ("stages", monotone), "Working through both stages", task)) is None:
+    if (found := worked_out(units.result, ("stages", monotone, voice), "Working through both stages", task)) is None:
         return
     average, each, monotonicity, exclusion = found
     display.text(
@@ -87,12 +93,9 @@ def two_stages(units: Units) -> None:
         display.aside(
             "This allows for as many defiers as chance would give, with effects from zero to twice the net effect."
         )
-    display.chart(effect_figures.complier_chances(each.p_complier.to_numpy()))
-    for title, check, sentence in (
-        ("Monotonicity", monotonicity, sentences.monotonicity),
-        ("Exclusion restriction", exclusion, sentences.exclusion),
-    ):
-        st.markdown(f"**{title}: {check.finding}.** {display.literal(sentence(check, voice))}")
+    display.chart(design_figures.complier_chances(each.p_complier.to_numpy()))
+    _say(monotonicity)
+    _say(exclusion)
 
     def readable(rows: pd.DataFrame) -> pd.DataFrame:
         spoken = rows.assign(expected_if_complier=voice.factor * rows.expected_if_complier).rename(columns=STAGES)
@@ -120,8 +123,8 @@ def arms_and_outcomes(units: Units) -> None:
     shown = comparisons.table(rows, fit, dict(units.result.question.names))
     display.table(shown, key=f"compared {hash(tuple(shown.Outcome))}")  # A new key lets its columns widen.
     display.aside(
-        f"{comparisons.BASIS} The p-values are Holm's. The regression is ordinary least "
-        "squares on the same covariates, for reference."
+        f"{comparisons.BASIS} The p-values are Holm's. The regression is least squares on the same covariates, "
+        "in two stages if there is an instrument, for reference."
     )
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         downloads.csv("Download the table (CSV)", folder.COMPARISONS, lambda: rows)

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from ice_core.data.columns import column_name, is_number
+from ice_core.data import codes
+from ice_core.data.columns import column_name
 from ice_core.effects.splits import is_scale
 from ice_core.report.figures import effect_figures
 from ice_core.report.text import sentences
@@ -145,8 +146,10 @@ def by_covariate(units: Units) -> None:
     left, right = st.columns(2)
     with left:
         name = one("Against", "against", names, names[0], format_func=labelled(study.table))
-    values = study.table[name].loc[units.answers.index]
-    if not is_number(values) or not is_scale(values):
+    values = codes.answers(study.table, name).loc[units.answers.index]
+    if fit.estimand.arm is not None:
+        display.aside(f"The averages are among {fit.estimand.whom}.")
+    if not is_scale(values) or codes.is_nominal(study.table, name):
         forest_of(units.result, voice, (commonest_levels(study.table, name),))
         return
     with right:

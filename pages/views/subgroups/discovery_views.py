@@ -6,18 +6,24 @@ from streamlit.delta_generator import DeltaGenerator
 from ice_core.decisions.discovery import discover
 from ice_core.decisions.drivers import drivers
 from ice_core.decisions.heterogeneity import Heterogeneity, heterogeneity
+from ice_core.effects.estimates import Estimate
 from ice_core.report.figures import decision_figures
-from ice_core.report.text import heterogeneity_text
+from ice_core.report.text import heterogeneity_text, sentences
 from ice_core.report.text.voice import Voice
 from pages.state.values import KeptResult
 from pages.widgets import display
+from pages.widgets.controls import one
 from pages.widgets.groups import show_groups
 from pages.widgets.waiting import worked_out
 
 
+def _say_whose(result: KeptResult, voice: Voice) -> None:
+    if note := sentences.whose_effects(result.fit, voice):
+        display.aside(note)
+
+
 def _verdict(result: KeptResult, voice: Voice) -> Heterogeneity | None:
-    if note := result.fit.design.wording.unit_effects:
-        display.aside(voice.fill(note))
+    _say_whose(result, voice)
     return worked_out(
         result, "heterogeneity", "Testing on held-out units", lambda _: heterogeneity(result.fit.averages)
     )
@@ -56,3 +62,21 @@ def covariates(result: KeptResult, voice: Voice, answer: DeltaGenerator) -> None
         display.aside("Each covariate is judged alone, as a line, a step or a bend. Related ones rank high together.")
     with right:
         display.table(heterogeneity_text.slopes_table(slopes, voice))
+
+
+def by_expected(result: KeptResult, voice: Voice, answer: DeltaGenerator) -> None:
+    fit, parts = result.fit, heterogeneity_text.PARTS
+    _say_whose(result, voice)
+    count = one("Equal groups", "sorted groups", list(parts), 2, st.radio, horizontal=True)
+    if (
+        found := worked_out(result, ("sorted", count), "Testing on held-out units", lambda _: fit.by_expected(count))
+    ) is None:
+        return
+    with answer:
+        display.lead(heterogeneity_text.sorted_gap(found, voice))
+    names, overall = (
+        heterogeneity_text.sorted_names(count),
+        Estimate.of(*fit.averages.draws(fit.averages.headline_units), 0.95),
+    )
+    show_groups((dict(zip(names, found.groups, strict=True)), dict.fromkeys(names, found.size), overall), voice)
+    display.aside(heterogeneity_text.SORTED_BASIS)

@@ -7,8 +7,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ice_core.analysis import Analysis
+from ice_core.data.columns import cut_name
 from ice_core.effects.estimates import Estimate
-from ice_core.effects.splits import Grouping, Split, cut_name
+from ice_core.effects.splits import Grouping, Split
 from ice_core.report.text import sentences
 from ice_core.report.text.groups import describe
 from ice_core.report.text.voice import Voice, percent
@@ -71,8 +72,8 @@ def own_groups(result: KeptResult, voice: Voice, answer: DeltaGenerator) -> None
     show_groups(groups, voice)
     if len(groups[0]) > 1:
         compare_two(groups[0], voice, answer)
-    if among := result.fit.design.wording.groups:
-        display.aside(f"These are effects {among} in each group.")
+    if among := result.fit.estimand.whom:
+        display.aside(f"These are effects among {among} in each group.")
     display.aside(
         "Split only by what was known before treatment. Each interval is for one comparison: try twenty, and about "
         "one will show a gap by chance."

@@ -7,7 +7,7 @@ import streamlit as st
 from ice_core.checks.spillover import Spillover
 from ice_core.data.columns import is_number
 from ice_core.report.figures import check_figures
-from ice_core.report.text import sentences, tables
+from ice_core.report.text import sutva, tables
 from ice_core.report.text.voice import Voice
 from pages.state.values import KeptResult
 from pages.widgets import display
@@ -53,7 +53,7 @@ def spillovers(result: KeptResult, voice: Voice) -> str | None:
         )
     if found.alone:
         display.aside(f"Units with no neighbour, left out of this check: {found.alone:,}.")
-    return sentences.spillover_verdict(found, voice)
+    return sutva.spillover_verdict(found, voice)
 
 
 def _by_group(result: KeptResult) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import streamlit as st
 
 from ice_core.checks.versions import Criteria, Pair, version_columns
 from ice_core.report.figures import effect_figures
-from ice_core.report.text import sentences
+from ice_core.report.text import sutva
 from ice_core.report.text.voice import Voice, number, percent
 from pages.state.values import KeptResult
 from pages.widgets import display, downloads
@@ -46,12 +46,12 @@ def versions(result: KeptResult, voice: Voice) -> str | None:
     with cells[3]:
         others = [version for version in found.counts if version != a]
         b = one("Version B", f"version b {columns}", others, others[0])
-    display.aside(sentences.versions_basis(found))
+    display.aside(sutva.versions_basis(found))
     if pair := worked_out(
         result, ("pair", columns, a, b), "Comparing the two versions", lambda work: found.pair(a, b, work)
     ):
         _unit_by_unit(result, voice, pair)
-    return sentences.versions_verdict(found, voice)
+    return sutva.versions_verdict(found, voice)
 
 
 def _unit_by_unit(result: KeptResult, voice: Voice, pair: Pair) -> None:
