@@ -232,7 +232,7 @@ class Fit:
     @one_blas_thread()
     def estimate(self, estimand: Estimand, group: Mask | None = None) -> Estimate:
         own = estimand.units(self.study)
-        units = self._group(group) if estimand.effect == "outcome" else self._plain_group(group)
+        units = self._group(group) if estimand.is_plain else self._plain_group(group)
         if not (units & own).any():
             raise InputError(f"The group holds none of {estimand.whom}, whom the headline is about. Widen it.")
         if (stretch := self._stretch(units)) is not None:

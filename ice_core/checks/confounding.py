@@ -88,7 +88,7 @@ def _odds_explained(precision: Floats, own: Ints) -> float:
 
 
 def _e_values(averages: Averages) -> tuple[float, float] | None:
-    if not has_risks(averages) or averages.estimand.effect != "outcome":
+    if not has_risks(averages) or not averages.estimand.is_plain:
         return None
     ratio = risks(averages, averages.headline_units, 0.95).ratio
     ratios = np.maximum([ratio.mean, np.clip(1, ratio.low, ratio.high)], 1e-9)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ice_core.base.wording import counted, joined
 from ice_core.data.codes import non_answers
-from ice_core.data.columns import level_name
+from ice_core.data.columns import level_name, spelling
 from ice_core.data.lone_levels import lone_levels
 from ice_core.data.study import Study
 
@@ -49,7 +49,7 @@ def column_notes(study: Study, sides: tuple[str, str]) -> Iterator[str]:
         yield f"The other covariates determine {_named(names)}, so no part of the result can be put down to that alone."
     used = [roles.outcome, *roles.covariates, *([] if study.arms.members(study.w) else [roles.treatment])]
     blanked = [
-        f"{code} (“{label}”) in '{name}'"
+        f"{spelling(code)} (“{label}”) in '{name}'"
         if (label := level_name(table, name, code)) != code
         else f"“{label}” in '{name}'"
         for name in used

@@ -78,17 +78,16 @@ def about_values(table: pd.DataFrame, roles: Roles) -> Iterator[Suspicion]:
                 "No, it is real",
                 f"'{name}' really holds {held}",
             )
-    for name in [roles.outcome] * (roles.outcome_type is None) + [roles.treatment] * roles.dose:
-        if is_nominal(table, name):
-            levels = [f"{code:g} is “{level_name(table, name, code)}”" for code in categories(answers(table, name))[1]]
-            yield Suspicion(
-                f"'{name}' holds codes for categories: {joined(levels, 5)}.",
-                "Is it a mistake to average them? If so, merge them into yes and no on the Data page.",
-                "They are averaged as steps of a scale. If they are none, merge them into yes and no.",
-                {},
-                "No, they are steps of a scale",
-                f"the codes of '{name}' are steps of a scale",
-            )
+    if roles.outcome_type is None and is_nominal(table, name := roles.outcome):
+        levels = [f"{code:g} is “{level_name(table, name, code)}”" for code in categories(answers(table, name))[1]]
+        yield Suspicion(
+            f"'{name}' holds codes for categories: {joined(levels, 5)}.",
+            "Is it a mistake to average them? If so, merge them into yes and no on the Data page.",
+            "They are averaged as steps of a scale. If they are none, merge them into yes and no.",
+            {},
+            "No, they are steps of a scale",
+            f"the codes of '{name}' are steps of a scale",
+        )
     for name in restating_covariates(table, roles):
         kept = tuple(other for other in roles.covariates if other != name)
         yield Suspicion(
@@ -107,7 +106,7 @@ def _glance(table: pd.DataFrame) -> Ints:
 
 def _running_variables(table: pd.DataFrame, roles: Roles) -> list[Hashable]:
     arm, levels = categories(column(table, roles.assigned))
-    if len(levels) != 2 or roles.randomised or roles.time is not None:
+    if len(levels) != 2 or roles.randomised:
         return []
     glance, found = _glance(table), []
     for name, values in table.items():

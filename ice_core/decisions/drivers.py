@@ -62,7 +62,8 @@ def _terms(scores: HeldOut, covariate: Covariate) -> Iterator[Term]:
     table, name = scores.study.table, covariate.name
     values = scores.study.values(name).iloc[scores.units]
     if isinstance(covariate, BlankIndicator):
-        yield from [(name, "blank", covariate.raw(values)[:, 0])] * (values.isna().sum() >= LEAST_AT_LEVEL)
+        if (gaps := covariate.raw(values)[:, 0]).sum() >= LEAST_AT_LEVEL:
+            yield name, "blank", gaps
         return
     if covariate.levels is None and values.nunique() > 2:
         step, scale = float(f"{covariate.sd[0]:.1g}"), numbers(values)

@@ -59,6 +59,11 @@ class Estimand:
     effect: Literal["outcome", "first stage", "ratio"] = "outcome"
     whom: str = ""  # As in "effects among the treated", if not all units.
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a mean of its units' own effects."""
+        return self.effect == "outcome"
+
     def units(self, study: Study) -> Bools:
         return study.estimated if self.arm is None else study.w == self.arm
 

@@ -12,7 +12,7 @@ from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError
 from ice_core.base.work import Work
 from ice_core.data.arms import LEAST_PER_ARM, OTHER_ARM, Arms, Treatment
-from ice_core.data.codes import answers
+from ice_core.data.codes import answers, is_nominal
 from ice_core.data.columns import is_number, numbers
 from ice_core.data.study import Study
 from ice_core.designs import options
@@ -223,6 +223,11 @@ class Dose(CrossFittedDesign):
         return on_models_scale(read_amounts(table, study.roles).w, study.w)
 
     def notes(self, study: Study) -> Iterator[str]:
+        if is_nominal(study.table, study.arms.column):
+            yield (
+                f"'{study.arms.column}' holds codes for categories, which were taken as amounts. "
+                "If they are none, compare them as arms."
+            )
         if (step := study.roles.step) > np.ptp(study.w):
             yield (
                 f"The step of {step:,.10g} is wider than the doses of '{study.arms.column}', which run from "

@@ -68,7 +68,7 @@ def split_form(result: KeptResult, name: Hashable, place: str) -> Split:
 def group_effects(result: KeptResult, splits: tuple[Split, ...], *, headline: bool) -> Groups | None:
     """Over the headline's units. With an instrument, unless `headline`, they are the instrument's own effects."""
     fit, study, units = result.fit, result.fit.study, result.fit.averages.headline_units
-    average = fit.headline if headline or fit.estimand.effect == "outcome" else fit.average
+    average = fit.headline if headline or fit.estimand.is_plain else fit.average
 
     def task(work: Work) -> Groups:
         masks = subgroups_of(study, splits, units)

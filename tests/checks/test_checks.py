@@ -43,11 +43,21 @@ def test_each_flaw_is_noticed(flaw, title):
     assert title in flagged(fit(flaw(rng())))
 
 
+OWN_CHECKS = {
+    "plain": ("Overlap", "Balance", "Hidden confounding"),
+    "dose": ("Shape of the dose",),
+    "instrument": ("Instrument's strength", "Monotonicity", "Exclusion restriction"),
+    "staggered panel": ("Parallel trends", "Single units"),
+}
+
+
 @pytest.mark.parametrize("name", DESIGNS)
 def test_every_design_gets_every_verdict(name):
     found = fit(simulate(name, rows=400))
     said = assess(found, Voice.of(found))
-    assert len(said) == 7
+    assert {"Calibration", "Attrition", "Simulation error", *OWN_CHECKS.get(name.split(",")[0], ())} <= {
+        one.title for one in said
+    }
     assert "nan" not in " ".join([summary(said), *(one.found for one in said)]).lower().split()
 
 
@@ -62,7 +72,7 @@ def test_calibration_notices_intervals_that_are_too_narrow(monkeypatch):
     assert found.checks.calibration.covered == pytest.approx(0.95, abs=0.025)
     imputer = found.posterior.sampler.imputer
     monkeypatch.setattr(imputer, "residual", imputer.residual / 2)
-    assert Checks(found.averages).calibration.finding == "look closer"
+    assert Checks(found.checks.headline).calibration.finding == "look closer"
 
 
 def test_the_baseline_table_is_the_arms_means():

@@ -129,7 +129,7 @@ AWKWARD = {
     "more covariates than rows": (WIDE, range(90)),
     "heavy ties": (T.round(), ("a", "b")),
     "collinear": (T.eval("b = 2 * a"), ("a", "b")),
-    "separated": (T.assign(w=1 * (T.a > 0)), ("a", "b")),
+    "separated": (T.assign(w=1 * (T.a + T.b > 0)), ("a", "b")),
     "no noise": (T.eval("y = a + w"), ("a", "b")),
     "one event": (T.assign(y=T.index == 3), ("a", "b")),
 }

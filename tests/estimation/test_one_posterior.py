@@ -53,7 +53,7 @@ def test_matching_on_both_scores_mends_a_wrong_outcome_model():
 def test_the_balance_shown_is_that_of_the_averages_own_weights():
     fit = quick(simple(n=800, confounding=1.0))
     balance, x, w = fit.checks.balance, fit.study.x[:, 0], fit.study.w
-    gap = fit.averages.residual_weights() @ x / np.sqrt((x[w == 0].var() + x[w == 1].var()) / 2)
+    gap = fit.averages.residual_weights(fit.study.estimated) @ x / np.sqrt((x[w == 0].var() + x[w == 1].var()) / 2)
     assert (balance.relied_on, balance.table.matched["a"]) == ("matched", pytest.approx(gap, rel=1e-4))
     assert abs(gap) < 0.15 < 0.7 < balance.table.before["a"]
 
@@ -153,5 +153,5 @@ def test_an_arm_without_events_is_not_sure_to_have_none(events):
 
 
 def test_arms_that_do_not_overlap_do_not_rest_on_one_pool():
-    table = simple(n=1000, confounding=30)
+    table = simple(n=1000).eval("w = 1 * (a + b > 0)")
     assert min(quick(table).checks.donor_reuse.effective) > 2 * np.sqrt(500)

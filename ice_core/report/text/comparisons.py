@@ -43,7 +43,7 @@ def table(rows: pd.DataFrame, fit: Fit, names: Names) -> pd.DataFrame:
         }
 
     shown = pd.DataFrame([spoken(row) for _, row in rows.iterrows()])
-    shown = shown.drop(columns="Average over") if (rows.estimand == ATE.label).all() else shown
+    shown = shown.drop(columns="Average over") if set(rows.estimand) <= {ATE.label} else shown
     return shown if rows.arm.nunique() > 1 else shown.drop(columns="Arm")
 
 

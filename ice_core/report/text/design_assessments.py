@@ -43,7 +43,7 @@ def parallel_trends(fit: Fit, voice: Voice) -> Assessment | None:
     elif check.off:
         found += " Among so many, chance could give that."
     if check.drift is not None:
-        found += f" Carried on, their drift would account for {voice.amount(check.drift)} of the estimate."
+        found += f" Carried on, their drift would account for {voice.with_interval(check.drift)} of the estimate."
     advice = "Find untreated units that moved more alike, or add as a covariate the lasting trait that sets them apart."
     if check.finding == CANNOT_JUDGE:
         found += " A drift that explains half of it cannot be ruled out."
@@ -111,7 +111,7 @@ def exclusion(fit: Fit, voice: Voice) -> Assessment | None:
     if not fit.design.offers("two stages"):
         return None
     check, tested = fit.two_stage().exclusion(), "Whether the instrument moves the outcome of units that ignore it."
-    size = voice.amount(check.estimate)
+    size = voice.with_interval(check.estimate)
     found = {
         FINE: f"No sign that the instrument acts by another route. Its effect among non-compliers is {size}.",
         LOOK_CLOSER: f"The instrument's effect among non-compliers seems to be {size}. Either it acts by another "

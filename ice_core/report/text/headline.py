@@ -16,7 +16,7 @@ def _finding(voice: Voice, estimate: Estimate, among: str) -> str:
         return f"{among}, {voice.received} {verb} {voice.outcome} by {size}{voice.suffix} (95% interval {ends})."
     return (
         f"These data cannot tell whether {voice.received} raised or lowered {voice.outcome}. {among}, the best "
-        f"estimate is {voice.amount(estimate)}."
+        f"estimate is {voice.with_interval(estimate)}."
     )
 
 
@@ -31,7 +31,7 @@ def first_sentence(fit: Fit, voice: Voice) -> str:
     if flaw := _flaw(fit):
         said = (
             f"These data cannot tell how {voice.received} affects {voice.outcome}: {flaw}. Taken at face value, the "
-            f"estimate is {voice.amount(estimate)}."
+            f"estimate is {voice.with_interval(estimate)}."
         )
     elif any(checks.overlap.lacking) and (estimand.arm is None or checks.overlap.lacking[estimand.arm]):
         among = f"By the model's extrapolation{f', among {estimand.whom}' * bool(estimand.whom)}"
@@ -55,15 +55,12 @@ def _flaw(fit: Fit) -> str | None:
 
 
 def _who_is_left(fit: Fit) -> str | None:
-    left, whom = (
-        int(fit.averages.headline_units.sum()),
-        fit.estimand.whom if fit.estimand.arm is not None else "the units",
-    )
-    said = []
-    if gone := restricted_away(fit.averages):
-        said.append(
-            f"This is about the {left:,} of {left + gone:,} {whom.removeprefix('the ')} that have comparable units."
-        )
+    left, gone, said = int(fit.averages.headline_units.sum()), restricted_away(fit.averages), []
+    whom = "units" if fit.estimand.arm is None else fit.estimand.whom.removeprefix("the ")
+    if gone:
+        said.append(f"This is about the {left:,} of {left + gone:,} {whom} that have comparable units.")
+    elif fit.method.supported_only:
+        said.append(f"The restriction to comparable units kept all {left:,} {whom}.")
     if unmatched := sum(fit.left_out.get(reason, 0) for reason in (NO_EXACT_MATCH, OUTSIDE_CALIPER)):
         said.append(f"It leaves out {unmatched:,} that had no match.")
     return " ".join(said) or None

@@ -99,11 +99,11 @@ def sorted_gap(found: SortedGroups, voice: Voice) -> str:
     if found.gap.sign > 0:
         return (
             f"The effect on {voice.outcome} really is higher in the {part} with the highest expected effects than in "
-            f"the {part} with the lowest, by {voice.amount(found.gap)}."
+            f"the {part} with the lowest, by {voice.with_interval(found.gap)}."
         )
     return (
         f"These data do not show that the effect on {voice.outcome} is higher in the {part} with the highest expected "
-        f"effects than in the {part} with the lowest. The gap is {voice.amount(found.gap)}."
+        f"effects than in the {part} with the lowest. The gap is {voice.with_interval(found.gap)}."
     )
 
 

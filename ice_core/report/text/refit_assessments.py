@@ -41,7 +41,7 @@ def robustness(check: Robustness, fit: Fit, voice: Voice) -> Assessment:
     means = [one.mean for one in check.rivals] or [own.mean]
     found = (
         f"{counted(len(check.rivals), 'other method')} give averages{among} from {voice.value(own, min(means))} to "
-        f"{voice.value(own, max(means))}{voice.suffix}, against {voice.amount(own)} here."
+        f"{voice.value(own, max(means))}{voice.suffix}, against {voice.with_interval(own)} here."
     )
     if RAW in check.estimates:
         found += f" The raw difference, which adjusts for nothing, is {voice.value(own, check.estimates[RAW].mean)}."

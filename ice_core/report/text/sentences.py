@@ -99,8 +99,8 @@ def enrolled(fit: Fit, voice: Voice) -> str | None:
     if (estimate := fit.enrolled()) is None:
         return None
     return (
-        f"Reweighted to all who enrolled, the estimate is {voice.amount(estimate)}. That takes those whose outcome is "
-        "missing to be like others with the same covariates."
+        f"Reweighted to all who enrolled, the estimate is {voice.with_interval(estimate)}. That takes "
+        "those whose outcome is missing to be like others with the same covariates."
     )
 
 
@@ -138,7 +138,7 @@ def models(fit: Fit) -> str:
 
 
 def speaks_of_risks(fit: Fit) -> bool:
-    return has_risks(fit.averages) and fit.estimand.effect == "outcome"
+    return has_risks(fit.averages) and fit.estimand.is_plain
 
 
 def risk_summary(fit: Fit, voice: Voice) -> str:

@@ -24,7 +24,7 @@ def gain_axis(found: Targeting, voice: Voice) -> str:
 
 
 def _against_chance(gain: Gain, found: Targeting, voice: Voice) -> str:
-    amount = gain_voice(found, voice).amount(gain.advantage)
+    amount = gain_voice(found, voice).with_interval(gain.advantage)
     if gain.advantage.sign <= 0:
         return f"does no better than chance, as far as these data show. Its gain over picking at random is {amount}"
     if found.stakes.priced:
@@ -36,7 +36,7 @@ def _against_chance(gain: Gain, found: Targeting, voice: Voice) -> str:
 def whom_to_treat(found: Targeting, voice: Voice) -> str:
     spent = found.gain.spent
     if spent >= 1:
-        everyone = gain_voice(found, voice).amount(found.everyone)
+        everyone = gain_voice(found, voice).with_interval(found.everyone)
         return f"The limit covers everyone, so no choice is needed. Treating everyone gains {everyone}."
     chosen = (
         "Spending the budget on those expected to gain most for their cost"
@@ -69,7 +69,7 @@ def against_everyone(found: Targeting, voice: Voice) -> str:
         0: "These data cannot tell whether targeting or treating everyone gains more.",
         -1: "Treating everyone would gain more, if the means allowed it.",
     }[gap.sign]
-    return f"{verdict} Targeting less everyone: {gain_voice(found, voice).amount(gap)}."
+    return f"{verdict} Targeting less everyone: {gain_voice(found, voice).with_interval(gap)}."
 
 
 def main_gains(found: Targeting, voice: Voice) -> list[tuple[str, str, str]]:
@@ -96,7 +96,7 @@ def simple_rule(found: Targeting) -> str:
 def rule_verdict(found: Targeting, voice: Voice) -> str:
     if found.rule is None:
         return ""
-    whole = gain_voice(found, voice).amount(found.rule.gain.targeted)
+    whole = gain_voice(found, voice).with_interval(found.rule.gain.targeted)
     return (
         "Tried on units that played no part in finding it, a rule found in this way "
         f"{_against_chance(found.rule.gain, found, voice)}. "

@@ -88,7 +88,7 @@ class Voice:
         low, high = sorted((sign * estimate.low, sign * estimate.high))
         return f"{self.value(estimate, low)} to {self.value(estimate, high)}"
 
-    def amount(self, estimate: Estimate) -> str:
+    def with_interval(self, estimate: Estimate) -> str:
         return f"{self.value(estimate)}{self.suffix} ({estimate.level:.0%} interval {self.interval(estimate)})"
 
     def moved(self, direction: int) -> str:
