@@ -184,20 +184,31 @@ class Fit:
         refuse_restated_treatment(self.study, name)
         return trends.along(self.averages, numbers(values), level)
 
-    def distribution(self, level: float = 0.95) -> Distribution:
-        units = np.flatnonzero(self.study.estimated)
-        return Distribution(self.posterior.missing, self.study.weight, units, self.rho, level)
+    def distribution(self, level: float = 0.95, *, headline: bool = False) -> Distribution:
+        """Of the own effects of all units, or of those that the `headline` is about."""
+        units = self.averages.headline_units if headline else self.study.estimated
+        return Distribution(self.posterior.missing, self.study.weight, np.flatnonzero(units), self.rho, level)
 
-    def share_positive(self, level: float = 0.95) -> Range:
-        return with_net_floor(self.distribution(level).share(1), 1, self.averages, level)
+    def _share(self, side: int, level: float, headline: bool) -> Range:
+        units = self.averages.headline_units if headline else self.study.estimated
+        return with_net_floor(
+            self.distribution(level, headline=headline).share(side), side, self.averages, units, level
+        )
 
-    def share_negative(self, level: float = 0.95) -> Range:
-        return with_net_floor(self.distribution(level).share(-1), -1, self.averages, level)
+    def share_positive(self, level: float = 0.95, *, headline: bool = False) -> Range:
+        return self._share(1, level, headline)
 
-    def quantiles(self, levels: Sequence[float] = (0.1, 0.25, 0.5, 0.75, 0.9), level: float = 0.95) -> pd.DataFrame:
+    def share_negative(self, level: float = 0.95, *, headline: bool = False) -> Range:
+        return self._share(-1, level, headline)
+
+    def quantiles(
+        self, levels: Sequence[float] = (0.1, 0.25, 0.5, 0.75, 0.9), level: float = 0.95, *, headline: bool = False
+    ) -> pd.DataFrame:
         """Quantiles of the units' own effects, each as a range."""
         at = np.atleast_1d(levels).tolist()
-        return pd.DataFrame(self.distribution(level).quantiles(at), index=pd.Index(at, name="quantile"))
+        return pd.DataFrame(
+            self.distribution(level, headline=headline).quantiles(at), index=pd.Index(at, name="quantile")
+        )
 
     def spread(self, level: float = 0.95) -> Range:
         """The standard deviation of the units' own effects."""

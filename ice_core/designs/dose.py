@@ -109,7 +109,7 @@ class PartiallyLinear(CrossFitted):
     def bend(self) -> Bend:
         return Bend.straight()
 
-    def sides(self, study: Study, bootstrap: Bootstrap, group: Bools) -> list[Side]:
+    def sides(self, study: Study, bootstrap: Bootstrap, group: Bools, region: Bools | None = None) -> list[Side]:
         """The slope of the residuals on the part of the dose that the covariates do not explain."""
         target, unexplained = target_weights(study, group), self.w - self.propensity
         within = unexplained - target @ unexplained
@@ -170,7 +170,7 @@ class Curved(PartiallyLinear):
     def held_out_means(self, y: Floats) -> Floats:
         return super().held_out_means(y) - np.outer([1, 0], self.bend_gain)
 
-    def sides(self, study: Study, bootstrap: Bootstrap, group: Bools) -> list[Side]:
+    def sides(self, study: Study, bootstrap: Bootstrap, group: Bools, region: Bools | None = None) -> list[Side]:
         """With the least further weights that make the average right for any curve of the spline, however shrunk."""
         (slope,), target = super().sides(study, bootstrap, group), target_weights(study, group)
         lent = study.weight * (group + LENT_UNITS / len(group))

@@ -46,14 +46,15 @@ class ArmsWeighted(CrossFitted):
     def steadied(self, weights: Floats) -> Floats:
         return weights
 
-    def sides(self, study: Study, bootstrap: Bootstrap, group: Bools) -> list[Side]:
-        return [self._side(study, bootstrap, group, arm) for arm in (0, 1)]
+    def sides(self, study: Study, bootstrap: Bootstrap, group: Bools, region: Bools | None = None) -> list[Side]:
+        return [self._side(study, bootstrap, group, region, arm) for arm in (0, 1)]
 
-    def _side(self, study: Study, bootstrap: Bootstrap, group: Bools, arm: int) -> Side:
+    def _side(self, study: Study, bootstrap: Bootstrap, group: Bools, region: Bools | None, arm: int) -> Side:
         pool = study.w == arm
         inside, opposite = (cells_in(bootstrap, group & side) for side in (pool, ~pool))
         if inside < min(2, opposite):
-            raw = pool * self._membership(group, ~pool) * self.odds()
+            near = region is not None and cells_in(bootstrap, region & pool & (self.odds() > 0)) >= 2
+            raw = pool * (region if near else self._membership(group, ~pool)) * self.odds()
         else:
             raw = (group & pool) * (1 + self.odds() if opposite >= min(2, inside) else 1.0)
         raw = self.steadied(raw) * study.weight
@@ -215,10 +216,15 @@ def within_support(design: Design, study: Study, work: Work) -> Study:
         # With a margin, or the refit would find as many again just past the new edge.
         scarce = absence(chance, study.w.mean(), RARITY / 2) > 0
         kept = ~scarce.any(0) & ~lone
-        if estimand.arm is not None and (wanted := own & ~scarce[1 - estimand.arm] & ~lone).any():
-            # That its own arm is scarce does the estimand no harm: those units stay, and so do the donors around them.
-            kept |= ~lone & (chance >= chance[wanted].min()) & (chance <= chance[wanted].max())
-        if not (unsupported & own if turn else unsupported).any():
+        if estimand.arm is not None:
+            # An arm that has comparable units stays whole, and so do the donors around it.
+            lacking = lacking_arms(study, unsupported)[estimand.arm]
+            unsupported &= lacking or not turn
+            if (wanted := own & ~(lacking & (scarce[1 - estimand.arm] | lone))).any():
+                kept = wanted | (
+                    ~own & ~lone & (kept | (chance >= chance[wanted].min()) & (chance <= chance[wanted].max()))
+                )
+        if not unsupported.any():
             break
         for name in ("treated", "control"):
             stays = kept | ~study.arms.members(study.w)[name]

@@ -37,12 +37,12 @@ def has_risks(averages: Averages) -> bool:
     return averages.posterior.missing.kind.has_risks and averages.design.offers("risks")
 
 
-def with_net_floor(shares: Range, side: int, averages: Averages, level: float) -> Range:
+def with_net_floor(shares: Range, side: int, averages: Averages, units: Bools, level: float) -> Range:
     """On a binary outcome, at least as many units moved this way as the average says moved on balance."""
     kind = averages.posterior.missing.kind
     if not has_risks(averages):
         return shares
-    average = Estimate.of(*averages.draws(averages.study.estimated), level)
+    average = Estimate.of(*averages.draws(units), level)
     net = min(side * average.low, side * average.high) / (kind.highest - kind.lowest)
     return Range(min(max(shares.low, net), shares.high), shares.high)
 

@@ -35,7 +35,7 @@ class CrossFitted(Nuisances):
     blind_effect: Floats | None = field(default=None, kw_only=True)
 
     @abstractmethod
-    def sides(self, study: Study, bootstrap: Bootstrap, group: Bools) -> list[Side]:
+    def sides(self, study: Study, bootstrap: Bootstrap, group: Bools, region: Bools | None = None) -> list[Side]:
         """The weighted means of residuals that correct the group's average."""
 
     @abstractmethod
@@ -106,10 +106,11 @@ class CrossFitted(Nuisances):
         return np.sum([side.weights for side in self.sides(study, bootstrap, group)], axis=0)
 
     def average(
-        self, study: Study, bootstrap: Bootstrap, group: Bools, rng: np.random.Generator
+        self, study: Study, bootstrap: Bootstrap, group: Bools, rng: np.random.Generator, region: Bools | None = None
     ) -> tuple[float, Floats]:
+        """For a group within one arm, `region` holds the units of both arms that its covariates pick, if known."""
         assert self.error is not None
-        target, sides = target_weights(study, group), self.sides(study, bootstrap, group)
+        target, sides = target_weights(study, group), self.sides(study, bootstrap, group, region)
         signed = np.sum([side.weights for side in sides], axis=0)
         # What the weights leave unbalanced still rests on the model, and keeps the model's error.
         unbalanced = np.stack([-signed, target - signed * (self.w - self.propensity)])

@@ -37,12 +37,13 @@ def pooled(each: Sequence[Predictions]) -> Predictions:
     if len(each) == 1:
         return each[0]
     mean = np.array([one.mean for one in each])
+    extrapolation = np.array([one.extrapolation for one in each])
     between = (mean[:, 1] - mean[:, 0]).var(0, ddof=1)
     return Predictions(
         mean.mean(0),
         np.mean([one.variance for one in each], axis=0) + mean.var(0, ddof=1),
         np.mean([one.effect_variance for one in each], axis=0) + between,
-        np.mean([one.extrapolation for one in each], axis=0),
+        extrapolation.mean(0) * ((extrapolation > 0).mean(0) > 0.5),  # The luck of one split marks no unit.
         float(np.sqrt(between.mean() / len(each))),
     )
 

@@ -22,7 +22,7 @@ from ice_core.report.figures.theme import text
 from ice_core.report.text import comparisons, methods, sentences, targeting_text
 from ice_core.report.text.assessment import Assessment
 from ice_core.report.text.assessments import assess, scope
-from ice_core.report.text.groups import individuals, main_averages, named_groups
+from ice_core.report.text.groups import headline_rows, individuals, main_averages, named_groups
 from ice_core.report.text.headline import first_sentence
 from ice_core.report.text.heterogeneity_text import who_gains
 from ice_core.report.text.voice import PUBLISHED, Voice, percent
@@ -141,13 +141,14 @@ def _certainty(fit: Fit, voice: Voice) -> list[str]:
 
 
 def _spread(fit: Fit, voice: Voice) -> Part:
-    said = sentences.shares(fit.share_positive(), fit.share_negative(), voice, fit.rho)
+    said = sentences.headline_shares(fit, voice)
     said = f"{said} {voice.fill(fit.design.wording.unit_effects)}".rstrip()
     note = (
         "Best estimates. A unit's own effect is mostly its own luck. The outermost bars hold everything beyond them, "
         f"and bars of fewer than {LEAST_UNITS} units are left out."
     )
-    chart = disclosure.effect_distribution(fit.units(), individuals(fit), voice)
+    rows = headline_rows(fit)
+    chart = disclosure.effect_distribution(fit.units()[rows], individuals(fit)[rows], voice)
     return Part(said, chart, note if chart else "")
 
 

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from ice_core.fit import Fit
 from ice_core.report.figures import design_figures, effect_figures
-from ice_core.report.text.groups import GroupAverage
+from ice_core.report.text.groups import GroupAverage, headline_rows
 from ice_core.report.text.voice import Voice
 
 
@@ -22,7 +22,7 @@ def charts(
         "Average effects": lambda: effect_figures.forest(
             {name: group.estimate for name, group in groups.items()}, voice
         ),
-        "Distribution of effects": lambda: effect_figures.effect_distribution(units, voice),
+        "Distribution of effects": lambda: effect_figures.effect_distribution(units[headline_rows(fit)], voice),
         "Own effects, unit by unit": partial(one_by_one, "effect"),
         "Expected effects, unit by unit": partial(one_by_one, "expected"),
     }

@@ -154,7 +154,7 @@ def forest(
             y=[-0.5, len(rows) - 0.5],
             mode="lines",
             line=line,
-            name="All units",
+            name="Overall",
             showlegend=True,
             hoverinfo="skip",
         )

@@ -79,3 +79,8 @@ def all_groups(fit: Fit, subgroups: Sequence[Grouping]) -> dict[str, GroupAverag
 
 def describe(table: pd.DataFrame, grouping: Grouping) -> str:
     return " by ".join(split.describe(table) for split in grouping)
+
+
+def headline_rows(fit: Fit) -> Bools:
+    """The rows of `units()` that the headline is about."""
+    return fit.averages.headline_units[fit.study.table_order]

@@ -1,6 +1,7 @@
 """Each finding in plain words, written once. Sentences follow the evidence, and are plain text."""
 
 import math
+from dataclasses import replace
 
 import pandas as pd
 from scipy.special import bdtrc
@@ -190,3 +191,10 @@ def whose_effects(fit: Fit, voice: Voice) -> str:
     if own := fit.design.wording.unit_effects:
         return voice.fill(own)
     return f"These are effects among {fit.estimand.whom}." * bool(fit.estimand.whom)
+
+
+def headline_shares(fit: Fit, voice: Voice) -> str:
+    among = (
+        voice if fit.estimand.arm is None else replace(voice, noun=f"{('control', 'treated')[fit.estimand.arm]} unit")
+    )
+    return shares(fit.share_positive(headline=True), fit.share_negative(headline=True), among, fit.rho)

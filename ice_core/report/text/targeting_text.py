@@ -57,8 +57,7 @@ def extrapolated(found: Targeting) -> str | None:
         return None
     return (
         f"These gains are over all units, and {percent(averages.unsupported.mean())} of them have almost nobody like "
-        "them in the other arm, so they rest on extrapolation. Restrict the analysis to comparable units before "
-        "acting on them."
+        "them in the other arm, so they rest on extrapolation. Act on them only for units that have comparable ones."
     )
 
 

@@ -9,6 +9,7 @@ from ice_core.data.columns import column_name
 from ice_core.effects.splits import is_scale
 from ice_core.report.figures import effect_figures
 from ice_core.report.text import sentences
+from ice_core.report.text.groups import headline_rows
 from ice_core.report.text.voice import number
 from pages.state.visitors import workspace
 from pages.widgets import display, downloads
@@ -45,11 +46,11 @@ def _rho_control(units: Units) -> None:
 
 def distribution(units: Units) -> None:
     fit, voice = units.fit, units.voice
-    up, down, quantiles = units.result.memo.get_or(
-        ("spread", fit.rho), lambda: (fit.share_positive(), fit.share_negative(), fit.quantiles())
+    shares, quantiles = units.result.memo.get_or(
+        ("spread", fit.rho, voice), lambda: (sentences.headline_shares(fit, voice), fit.quantiles(headline=True))
     )
-    display.text(sentences.shares(up, down, voice, fit.rho))
-    display.chart(effect_figures.effect_distribution(units.answers, voice))
+    display.text(shares)
+    display.chart(effect_figures.effect_distribution(units.answers[headline_rows(fit)], voice))
     display.aside(
         "Best estimates. A unit's own effect is mostly its own luck; rank or target units by the expected effect."
     )
