@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -127,19 +127,39 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+class _BlasLimit(threading.Thread):
+    """A thread of its own, since threadpoolctl ignores any but the one that set a limit, and runs end in any order."""
+
+    def __init__(self) -> None:
+        super().__init__(name="ice-blas-limit", daemon=True)
+        self.blas, self.in_force, self.lifted = _blas(), threading.Event(), threading.Event()
+
+    def run(self) -> None:
+        try:
+            with self.blas.limit(limits=1, user_api="blas"):
+                self.in_force.set()
+                self.lifted.wait()
+        finally:
+            self.in_force.set()
+
+
 _blas_lock = threading.Lock()
-_blas_holds: list[Any] = []
+_blas_holds: list[_BlasLimit] = []
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """BLAS sums in another order on more threads. Its limit is process-wide, so the last run out restores it."""
     with _blas_lock:
-        _blas_holds.append(_blas_holds[0] if _blas_holds else _blas().limit(limits=1, user_api="blas"))
+        _blas_holds.append(limit := _blas_holds[0] if _blas_holds else _BlasLimit())
+        if len(_blas_holds) == 1:
+            limit.start()
+            limit.in_force.wait()
     try:
         yield
     finally:
         with _blas_lock:
-            hold = _blas_holds.pop()
+            _blas_holds.pop()
             if not _blas_holds:
-                hold.restore_original_limits()
+                limit.lifted.set()
+                limit.join()

@@ -1,11 +1,14 @@
 """Progress and cancellation."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import pytest
 from made_up import encouraged, panel, quick, simple, with_blanks
+from threadpoolctl import threadpool_info
 
 import ice_core as ice
+from ice_core.base.work import one_blas_thread
 
 
 @pytest.mark.parametrize(
@@ -48,3 +51,21 @@ def test_a_finished_fit_no_longer_calls_back():
     fit.average()
     fit.donors(0)
     assert next(calls) == before + 1
+
+
+def test_blas_is_limited_and_restored_whichever_thread_starts_or_ends_a_run():
+    def threads():
+        return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+
+    with one_blas_thread():
+        pass
+    before, first, second = threads(), one_blas_thread(), one_blas_thread()
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        one.submit(first.__enter__).result()
+        other.submit(second.__enter__).result()
+        one.submit(first.__exit__, None, None, None).result()
+        assert threads() == {1}
+        other.submit(second.__exit__, None, None, None).result()
+        assert threads() == before
+        with one_blas_thread():
+            assert threads() == {1}
