@@ -37,7 +37,7 @@ from ice_core.effects.estimates import Estimate, Range
 from ice_core.effects.event_study import by_event_time
 from ice_core.effects.groups import Mask, members, ranked_stretch, refuse_arms_as_groups, refuse_outcome_group
 from ice_core.effects.headline import Headline
-from ice_core.effects.risks import Risks, risks, with_net_floor
+from ice_core.effects.risks import Risks, risks, within_risks
 from ice_core.effects.splits import refuse_restated_treatment
 from ice_core.effects.two_stage import TwoStage
 from ice_core.effects.units import donors_of, expected_effects, own_effects, unit_draws
@@ -191,9 +191,7 @@ class Fit:
 
     def _share(self, side: int, level: float, headline: bool) -> Range:
         units = self.averages.headline_units if headline else self.study.estimated
-        return with_net_floor(
-            self.distribution(level, headline=headline).share(side), side, self.averages, units, level
-        )
+        return within_risks(self.distribution(level, headline=headline).share(side), side, self.averages, units, level)
 
     def share_positive(self, level: float = 0.95, *, headline: bool = False) -> Range:
         return self._share(1, level, headline)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ice_core.base.arrays import Bools
+from ice_core.base.arrays import Bools, Floats
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 from ice_core.effects.headline import Headline
@@ -26,9 +26,11 @@ class MonteCarlo:
 def check_monte_carlo(headline: Headline) -> MonteCarlo:
     averages, predictions = headline.averages, headline.averages.posterior.predictions
     units = averages.headline_units
-    rows = {AVERAGE: (headline.factor * _error(averages, units), headline.factor * averages.draws(units)[1].std())}
-    error, sd = rows[AVERAGE]
-    rows[ENDS] = np.hypot(error, END_ERROR * sd / np.sqrt(averages.bootstrap.draws)), sd
+    sd, (error, of_reach) = headline.factor * averages.draws(units)[1].std(), headline.factor * _errors(averages, units)
+    rows = {
+        AVERAGE: (error, sd),
+        ENDS: (np.linalg.norm([error, of_reach, END_ERROR * sd / np.sqrt(averages.bootstrap.draws)]), sd),
+    }
     adjusted = averages.posterior.method.adjustment != "none"
     if adjusted and predictions.simulation_error is not None:
         rows[EXPECTED] = (
@@ -47,11 +49,15 @@ def check_monte_carlo(headline: Headline) -> MonteCarlo:
     )
 
 
-def _error(averages: Averages, group: Bools) -> float:
-    """An average is the mean of the repeats' own or, with no adjustment, of its draws."""
-    posterior, rng = averages.posterior, averages.posterior.work.rng("simulation error")
+def _errors(averages: Averages, group: Bools) -> Floats:
+    """Of an average and of its interval's reach, as means of the repeats' own or, with no adjustment, of draws."""
+    posterior = averages.posterior
     if posterior.method.adjustment == "none":
-        each = averages.draws(group)[1]
-    else:
-        each = np.array([one.average(averages.study, averages.bootstrap, group, rng)[0] for one in posterior.nuisances])
-    return float(each.std() / np.sqrt(max(len(each) - 1, 1)))
+        draws = averages.draws(group)[1]
+        return np.array([draws.std() / np.sqrt(len(draws) - 1), 0])
+    drawn = [
+        one.average(averages.study, averages.bootstrap, group, posterior.work.rng("simulation error"))
+        for one in posterior.nuisances
+    ]
+    each = np.array([(mean, np.quantile(np.abs(noise), 0.95)) for mean, noise in drawn])
+    return each.std(0) / np.sqrt(max(len(each) - 1, 1))

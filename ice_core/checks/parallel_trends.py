@@ -9,6 +9,7 @@ from ice_core.effects.event_study import placebos, steady_drift
 from ice_core.effects.headline import Headline
 
 FALSE_ALARMS = 0.025  # For each of the two tests: of any one placebo, and of a steady drift.
+MOST_OFF = 1  # Placebos that may exclude zero in an all-clear.
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,13 @@ def check_parallel_trends(headline: Headline) -> ParallelTrends:
         weights = shown / sd**2 / np.sum((shown / sd) ** 2) * in_headline
         drift = Estimate.of(weights @ means, weights @ draws, 0.95)
         failed |= abs(drift.mean) > np.quantile(np.abs(weights @ noise), 1 - FALSE_ALARMS)
-    # Finding no drift means little if one that explains half of the effect would have gone unseen.
-    blind = drift is None or (effect.sign != 0 and drift.low <= effect.mean / 2 <= drift.high)
     off = sum(abs(Estimate.of(*one.drawn, 0.95).sign) for one in before)
-    return ParallelTrends(LOOK_CLOSER if failed else CANNOT_JUDGE if blind else FINE, len(before), off, drift)
+    cleared = drift is not None and off <= MOST_OFF and not _could_matter(drift, effect)
+    return ParallelTrends(LOOK_CLOSER if failed else FINE if cleared else CANNOT_JUDGE, len(before), off, drift)
+
+
+def _could_matter(drift: Estimate, effect: Estimate) -> bool:
+    """Whether it may explain half of a clear effect, or hide one."""
+    if drift.sign or effect.sign:
+        return bool(drift.sign or drift.low <= effect.mean / 2 <= drift.high)
+    return not effect.low <= drift.mean <= effect.high

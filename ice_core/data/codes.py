@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ice_core.data.columns import categories, column, level_name, yes_level
+from ice_core.data.columns import categories, column, is_number, level_name, spelling, yes_level
 
 _NUMBERING = re.compile(r"^\W*\d+\s*[.:)=\]-]+\s*(?=[^\d\s])")  # As Stata's numlabel adds.
 _NO_ANSWER = re.compile(
@@ -16,6 +16,8 @@ _NO_ANSWER = re.compile(
     r"|(dk|n/?a|iap|niu)(?![ -]?\w)|no sabe|no contesta|ne sait pas|wei(ß|ss) nicht|keine angabe)(?!\w)",
     re.IGNORECASE,
 )
+_UNSURE = re.compile(r"not sure|unsure|undecided|no opinion", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"^(yes|no)\b\s*[,:;(-].*", re.IGNORECASE)
 LEAST_INITIALS = 4  # Among this many, DK is Denmark.
 LEAST_LABELLED = 0.8  # Of a column's codes. A scale has labels at its ends and its middle only.
 MOST_UNLABELLED_CODES = 30  # SPSS calls a column nominal unless told otherwise, so many values overrule it.
@@ -31,7 +33,11 @@ def _non_answers(values: pd.Series, labels: dict[Hashable, str]) -> list[Hashabl
         labels = {level: _NUMBERING.sub("", str(level)) for level in values.cat.categories}
     initials = {label for label in labels.values() if len(label) <= 3 and label.isupper()}
     places = initials if len(initials) >= LEAST_INITIALS else ()
-    if not (codes := [code for code, label in labels.items() if _NO_ANSWER.match(label) and label not in places]):
+    codes = [code for code, label in labels.items() if _NO_ANSWER.match(label) and label not in places]
+    answered = [code for code in labels if code not in codes]
+    if is_number(values) and answered:  # In the middle of a scale, "Not sure" is one of its steps.
+        codes += [code for code in (min(answered), max(answered)) if _UNSURE.fullmatch(labels[code])]  # type: ignore[type-var]
+    if not codes:
         return []
     seen = set(values.dropna().unique())
     # Beside one other value, "Refused" is an answer: to a loan, say.
@@ -69,7 +75,7 @@ def is_nominal(table: pd.DataFrame, name: Hashable) -> bool:
 def plain_yes(table: pd.DataFrame, name: Hashable, levels: list[Hashable]) -> Hashable | None:
     """Of two levels, the one that plainly means yes or treated. Labels overrule codes."""
     labels = _labels(table, name)
-    words: list[Hashable] = [labels.get(level, level) for level in levels]
+    words: list[Hashable] = [_YES_OR_NO.sub(r"\1", str(labels.get(level, spelling(level)))) for level in levels]
     return levels[words.index(yes)] if (yes := yes_level(words)) is not None else yes_level(levels)
 
 

@@ -16,7 +16,7 @@ LEAST_ASSIGNMENTS = 1e6  # With fewer ways to form the arms, some covariate coul
 DISCONTINUITY = "a regression discontinuity, which ICE Explorer does not estimate"
 
 
-def cut_off(values: Floats, w: Floats, cluster: Ints, least_values: int = 2) -> float | None:
+def cut_off(values: Floats, w: Floats, cluster: Ints, least_values: int) -> float | None:
     """The value that parts the arms, if there is one, with at least `least_values` different ones on either side."""
     arms = [values[w == arm] for arm in (0, 1)]
     for below, above in (arms, arms[::-1]) if min(map(len, arms)) else ():
@@ -42,7 +42,7 @@ def refuse_giveaway(values: pd.Series, arms: Arms, roles: Roles, w: Floats, y: F
     name, known = values.name, ~blank(values)
     raw = (numbers(values) if is_number(values) else categories(values)[0].astype(float))[known]
     if known.sum() < 3:
-        raise InputError(f"'{name}' is blank in nearly every row. Leave it out of the covariates.")
+        raise InputError(f"'{name}' is blank in nearly every row. Leave it out.")
     for other, role in ((w[known], f"treatment '{arms.column}'"), (y[known], f"outcome '{roles.outcome}'")):
         if is_number(values) and _on_one_line(raw, other):
             raise InputError(f"'{name}' copies the {role}. Leave it out of the covariates.")
@@ -56,7 +56,9 @@ def refuse_giveaway(values: pd.Series, arms: Arms, roles: Roles, w: Floats, y: F
             f"'{name}' gives away the treatment '{arms.column}': no value of it occurs in both arms. "
             "Leave it out of the covariates."
         )
-    if is_number(values) and (cut := cut_off(raw, w[known], cluster[known])) is not None:
+    if is_number(values) and (cut := cut_off(raw, w[known], cluster[known], 1)) is not None:
+        if cut_off(raw, w[known], cluster[known], 2) is None:
+            raise InputError(f"'{name}' gives away the treatment '{arms.column}' in nearly every row. Leave it out.")
         cut = round(cut, 1 - int(np.floor(np.log10(raw.std())))) + 0.0
         raise InputError(
             f"A cut-off in '{name}', at about {cut_name(values, cut)}, decides '{arms.column}', "

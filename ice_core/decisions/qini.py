@@ -37,7 +37,11 @@ class PolicyEvaluator:
         beyond = ClusterSum.of(
             contrast @ (benefit - self.costs), errors, contrast * scores.inverse_weight, scores.cell, scores.bootstrap
         )
+        # A dose's curve ranks units and scores them too, so its own doubt counts in full.
+        doubt = self.stakes.worth * np.sqrt(np.mean([one.bend_variance(contrast) for one in scores.repeats]))
         advantage = beyond.estimate(scores.bootstrap, level)
+        noise = doubt * scores.bootstrap.work.rng("curve").normal(size=len(advantage.draws))
+        advantage = Estimate.of(advantage.mean, advantage.draws + noise - noise.mean(), level)
         spent = spent if spending is None else spending
         # The average effect needs no holding out, so all units estimate it, as they do elsewhere.
         random = Estimate.of(spent * self.everyone.mean, spent * self.everyone.draws, level)

@@ -19,7 +19,7 @@ from ice_core.designs import options
 from ice_core.designs.cross_fitted import CrossFittedDesign, stratum_means
 from ice_core.designs.design import Estimand, Offer, Wording
 from ice_core.models.bootstrap import Bootstrap
-from ice_core.models.dose_curve import Bend, fit_bend
+from ice_core.models.dose_curve import Bend, fit_bend, low_end
 from ice_core.models.propensity import MeanDose, fit_mean_dose
 from ice_core.models.sample import Sample, standardised
 from ice_core.sampler.cross_fitted_rule import CrossFitted
@@ -27,8 +27,6 @@ from ice_core.sampler.nuisances import Predictions, target_weights
 from ice_core.sampler.residual_noise import Side
 from ice_core.settings import Roles
 
-FLOOR = 0.02  # The share of units at the least dose that makes it a floor.
-REACH = 0.5  # SDs of the dose.
 LENT_UNITS = 200  # A group's curve rests on its own units, and on this many units' worth of the whole study.
 
 
@@ -84,15 +82,8 @@ def read_amounts(table: pd.DataFrame, roles: Roles) -> Treatment:
     return Treatment(w, arms, arms.gaps(w))
 
 
-def on_models_scale(doses: Floats | float, given: Floats) -> Floats:
-    return np.asarray(0.5 + (doses - given.mean()) / (2 * given.std()))
-
-
-def lowest_dose(w: Floats) -> float:
-    """How far down a step may reach: a little past the doses seen, unless the least is a floor such as none."""
-    if np.mean(w == w.min()) >= FLOOR:
-        return float(w.min())
-    return float(max(w.min() - REACH * w.std(), 0 if w.min() >= 0 else -np.inf))
+def on_models_scale(doses: Floats, given: Floats) -> Floats:
+    return 0.5 + (doses - given.mean()) / (2 * given.std())
 
 
 @dataclass(frozen=True)
@@ -143,11 +134,12 @@ class Curved(PartiallyLinear):
     covariance: Floats
     p_curved: float
     lowest: float
+    typical: float
     unexplained: Floats  # (n, k), its basis less what the covariates predict of it
 
     @property
     def bend(self) -> Bend:
-        return Bend(self.knots, self.tilt, self.coefficient, self.covariance, self.p_curved, self.lowest)
+        return Bend(self.knots, self.tilt, self.coefficient, self.covariance, self.p_curved, self.lowest, self.typical)
 
     @cached_property
     def _last_step(self) -> Floats:
@@ -156,6 +148,10 @@ class Curved(PartiallyLinear):
     @property
     def bend_gain(self) -> Floats:
         return self._last_step @ self.coefficient
+
+    def bend_variance(self, weights: Floats) -> float:
+        rise = weights @ self._last_step[: len(weights)]
+        return float(rise @ self.covariance @ rise)
 
     def bent(self, predictions: Predictions, w: Floats) -> Predictions:
         rise, height = self.bend.last_step(w, self.step, self.w.max()), self.bend.basis(w) @ self.coefficient
@@ -228,7 +224,13 @@ class Dose(CrossFittedDesign):
                 f"'{study.arms.column}' holds codes for categories, which were taken as amounts. "
                 "If they are none, compare them as arms."
             )
-        if (step := study.roles.step) > np.ptp(study.w):
+        (lowest, typical), step = low_end(study.w), study.roles.step
+        if typical > lowest + step:
+            yield (
+                f"The {np.sum(study.w == lowest):,} units at the lowest dose, {lowest:,.4g}, had no last step. "
+                f"They get the average effect of one from there to the others' median dose, {typical:,.4g}."
+            )
+        if step > np.ptp(study.w):
             yield (
                 f"The step of {step:,.10g} is wider than the doses of '{study.arms.column}', which run from "
                 f"{study.w.min():.3g} to {study.w.max():.3g}, so each effect is scaled up past anything seen. "
@@ -239,9 +241,11 @@ class Dose(CrossFittedDesign):
         self, study: Study, sample: Sample, propensity: Floats, work: Work, *, learned: bool
     ) -> tuple[Floats, dict[str, Any]]:
         mean_outcome = fit_mean_dose(replace(sample, w=sample.y), work, learned=learned)[1]
-        groups, step = (study.groups(study.roles.strata), study.cluster), study.roles.step / self.scaled(study.w)[1]
-        lowest = float(on_models_scale(lowest_dose(study.w), study.w))
-        bend, unexplained = fit_bend(replace(sample, y=study.y), propensity, mean_outcome, *groups, step, lowest)
+        groups, ends = (
+            (study.groups(study.roles.strata), study.cluster),
+            on_models_scale(np.array(low_end(study.w)), study.w),
+        )
+        bend, unexplained = fit_bend(replace(sample, y=study.y), propensity, mean_outcome, *groups, *ends.tolist())
         return bend.basis(sample.w) @ bend.coefficient, vars(bend) | {"unexplained": unexplained}
 
     def fit_treatment(self, sample: Sample, cluster: Ints, work: Work, *, learned: bool) -> tuple[MeanDose, Floats]:

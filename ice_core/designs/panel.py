@@ -114,7 +114,7 @@ class Panel(Design):
                 "the periods before treatment to those after it. That takes untreated units seen in both, and no "
                 "covariate that changes only with the treatment."
             )
-        return study.keep(identified, "no untreated rows link it to its own past")
+        return study.keep(identified, "no untreated row shows what it would have been")
 
     def fit(
         self, study: Study, method: Method, imputations: Sequence[Floats], bootstrap: Bootstrap, work: Work

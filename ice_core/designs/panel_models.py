@@ -59,6 +59,10 @@ class TwoWayImputation(Nuisances):
     def event_values(self, study: Study) -> Floats | None:
         return None
 
+    def noise(self, study: Study, group: Bools) -> Floats:
+        """What is taken for the noise in the group's gaps."""
+        return self.residual
+
     def _two_way(self, study: Study) -> TwoWay:
         """Least squares, solved once more for the weight that it gives each untreated row."""
         if "solved" not in vars(self):
@@ -69,7 +73,7 @@ class TwoWayImputation(Nuisances):
         self, study: Study, bootstrap: Bootstrap, group: Bools, rng: np.random.Generator
     ) -> tuple[float, Floats]:
         return self.mean_gap(
-            study, bootstrap, self._two_way(study), study.y - self.untreated, self.residual, group, rng
+            study, bootstrap, self._two_way(study), study.y - self.untreated, self.noise(study, group), group, rng
         )
 
     def residual_weights(self, study: Study, bootstrap: Bootstrap, group: Bools) -> Floats:
@@ -99,6 +103,15 @@ class TrendImputation(TwoWayImputation):
 
     def event_values(self, study: Study) -> Floats | None:
         return event_values(study.y)
+
+    def noise(self, study: Study, group: Bools) -> Floats:
+        """Residuals and bare gaps both overstate it. A model can forecast an unusual unit worse than the mean does."""
+        target, gap = target_weights(study, group), study.y - self.untreated
+        others = np.maximum(1 - np.bincount(study.cluster, target), 1 - MOST_LEVERAGE)[study.cluster]
+        return min(
+            (self.residual, (gap - target @ gap) / others),  # The second is each gap from the other clusters' mean.
+            key=lambda values: np.linalg.norm(np.bincount(study.cluster, target * (values - target @ values))),
+        )
 
 
 def effects_use_covariates(study: Study) -> bool:

@@ -9,10 +9,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ice_core.base.arrays import Floats
-from ice_core.designs.dose import PartiallyLinear, lowest_dose, on_models_scale
+from ice_core.designs.dose import PartiallyLinear, on_models_scale
 from ice_core.effects.averages import Averages
 from ice_core.effects.estimates import Estimate, tail
 from ice_core.effects.trends import quantile_bands, table_of
+from ice_core.models.dose_curve import low_end
 from ice_core.sampler.nuisances import target_weights
 from ice_core.sampler.residual_noise import Side, residual_noise
 
@@ -62,14 +63,15 @@ def dose_response(averages: Averages, level: float) -> DoseResponse:
     at = on_models_scale(doses, study.w)
     slopes, starts = slope + noise(contrast), start + noise(everyone)
     (height, height_draws), (rise, rise_draws) = _bend_at(each, at, everyone, bootstrap.draws, rng)
-    # All doses within the first step have that step's effect.
-    reached = np.maximum(doses, lowest_dose(study.w) + study.roles.step)
+    # All doses within the first step have that step's effect, but for a floor's if that is read over a longer stretch.
+    (lowest, typical), step = low_end(study.w), study.roles.step
+    reached, own = np.maximum(doses, lowest + step), (doses > lowest) | (typical <= lowest + step)
     effects = _table(reached, slope * model.step + rise, slopes * model.step + rise_draws, level)
     centred = at - everyone @ model.w
     return DoseResponse(
         table_of(averaged, dose=weights @ study.w, line=on_line, units=[int(band.sum()) for band in bands]),
         _table(doses, start + slope * centred + height, starts + np.outer(centred, slopes) + height_draws, level),
-        effects.drop_duplicates("dose", ignore_index=True),
+        effects[own].drop_duplicates("dose", ignore_index=True),
         fits(on_curve + off - on_line, tail(level)) and bool(np.mean([one.bend.p_curved for one in each]) < CURVED),
         fits(off, FALSE_ALARMS / 2),
     )

@@ -37,14 +37,15 @@ def has_risks(averages: Averages) -> bool:
     return averages.posterior.missing.kind.has_risks and averages.design.offers("risks")
 
 
-def with_net_floor(shares: Range, side: int, averages: Averages, units: Bools, level: float) -> Range:
-    """On a binary outcome, at least as many units moved this way as the average says moved on balance."""
-    kind = averages.posterior.missing.kind
+def within_risks(shares: Range, side: int, averages: Averages, units: Bools, level: float) -> Range:
+    """On a binary outcome, the two risks bound the share that moved either way (Fréchet)."""
     if not has_risks(averages):
         return shares
-    average = Estimate.of(*averages.draws(units), level)
-    net = min(side * average.low, side * average.high) / (kind.highest - kind.lowest)
-    return Range(min(max(shares.low, net), shares.high), shares.high)
+    found = risks(averages, units, level)
+    before, after = (found.control, found.treated)[::side]
+    net = min(side * found.difference.low, side * found.difference.high)
+    high = min(shares.high, after.high, 1 - before.low)
+    return Range(min(max(shares.low, net), high), high)
 
 
 def risks(averages: Averages, group: Bools, level: float) -> Risks:
@@ -74,7 +75,7 @@ def risks(averages: Averages, group: Bools, level: float) -> Risks:
         Estimate.of(points[1], draws[1], level),
         Estimate.of(points[0], draws[0], level),
         difference,
-        Estimate.of(ratio, ratios, level),
+        Estimate.of(float(ratio), ratios, level),
     )
 
 

@@ -148,4 +148,6 @@ class TwoStage:
         # From halves that comply nearly alike, the reach to no compliers at all would be guesswork.
         if not (np.mean(few) < np.mean(many) / 2 and np.mean(many - few) ** 2 > WEAK * np.var(many - few)):
             return Check("cannot be judged", estimate)
-        return Check("look closer" if estimate.sign else "fine", estimate)
+        # Finding no other route means little if one that carries the instrument's whole effect could go unseen.
+        blind = estimate.low <= self.second.draws(self.second.study.estimated)[0] <= estimate.high
+        return Check("look closer" if estimate.sign else "cannot be judged" if blind else "fine", estimate)

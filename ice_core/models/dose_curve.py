@@ -16,8 +16,20 @@ HEAP = 0.1  # A dose that this share of the units has, such as none, places no k
 # Prior SDs of the change in slope, in noise SDs for two SDs of dose. A straight line gets half of the prior.
 SIZES = np.array([0, 0.2, 0.6, 2, 6, 20, 60])
 SIZE_PRIOR = np.array([6, 1, 1, 1, 1, 1, 1]) / 12
-LEAST_STEP_TO_JUMP = 0.2  # SDs of the dose.
+FLOOR = 0.02  # The share of units at the least dose that makes it a floor.
+REACH = 0.5  # SDs of the dose, by which a step may pass the least of them otherwise.
 MOST_ROWS = 100_000
+
+
+def low_end(w: Floats) -> tuple[float, float]:
+    """How far down a step may reach, and the typical dose above that if it is a floor that many share, such as none.
+
+    Those at a floor had no last step. The slope just there is the least known of all, and would swamp the average.
+    """
+    if np.mean(w == w.min()) >= FLOOR:
+        return float(w.min()), float(np.median(w[w > w.min()]))
+    lowest = float(max(w.min() - REACH * w.std(), 0 if w.min() >= 0 else -np.inf))
+    return lowest, lowest
 
 
 def ramps(w: Floats, knots: Floats) -> Floats:
@@ -26,7 +38,7 @@ def ramps(w: Floats, knots: Floats) -> Floats:
     return (np.clip(dose, start, end) - start) ** 2 / (2 * (end - start)) + np.maximum(dose - end, 0)
 
 
-def knots_for(w: Floats, cells: int, step: float) -> Floats:
+def knots_for(w: Floats, cells: int) -> Floats:
     """Closer together at low doses, where returns diminish fastest."""
     doses, counts = np.unique(w, return_counts=True)
     count = min(int(np.searchsorted(LEAST_CELLS, cells, side="right")) + 1, len(doses) - 2) * (cells >= LEAST_CELLS[0])
@@ -35,11 +47,10 @@ def knots_for(w: Floats, cells: int, step: float) -> Floats:
     if len(doses) == count + 2:  # Each dose gets its own mean.
         return (doses[1:] + doses[:-1]) / 2
     spread = np.repeat(doses, np.where(counts > HEAP * len(w), np.maximum(np.median(counts).astype(int), 1), counts))
-    knots = np.unique(np.quantile(spread, 0.02 + 0.96 * np.linspace(0, 1, count + 1) ** 1.5))
-    # Getting any at all can matter by itself. A small step would magnify the noise in that jump beyond use.
-    if counts[0] > HEAP * len(w) and step >= max(doses[1] - doses[0], LEAST_STEP_TO_JUMP * w.std()):
-        return np.append(doses[:2], knots[knots > doses[1]])
-    return knots
+    places = np.linspace(0, 1, count + 1)
+    if counts[0] > HEAP * len(w):  # Getting any at all can matter by itself. That jump stands in for close knots.
+        return np.unique([*doses[:2], *np.quantile(spread, 0.98 * places[1:]).clip(doses[1])])
+    return np.unique(np.quantile(spread, 0.02 + 0.96 * places**1.5))
 
 
 @dataclass(frozen=True)
@@ -52,10 +63,11 @@ class Bend:
     covariance: Floats  # (k, k)
     p_curved: float
     lowest: float  # No step starts below this dose.
+    typical: float  # Units at that lowest dose get the mean slope from there to at least this one.
 
     @classmethod
     def straight(cls) -> "Bend":
-        return cls(np.zeros(1), np.zeros(0), np.zeros(0), np.zeros((0, 0)), 0.0, -np.inf)
+        return cls(np.zeros(1), np.zeros(0), np.zeros(0), np.zeros((0, 0)), 0.0, -np.inf, -np.inf)
 
     def basis(self, w: Floats) -> Floats:
         return ramps(w, self.knots) - w[:, None] * self.tilt
@@ -64,7 +76,8 @@ class Bend:
         """The basis's rise over the step up to each dose, a stretch that slides or shrinks to stay within bounds."""
         lower = np.maximum(np.minimum(w, highest) - step, self.lowest)
         upper = np.minimum(lower + step, highest)
-        return (self.basis(upper) - self.basis(lower)) * (step / min(step, highest - self.lowest))
+        upper = np.where(w <= self.lowest + 1e-6, np.maximum(upper, self.typical), upper)
+        return (self.basis(upper) - self.basis(lower)) * (step / (upper - lower))[:, None]
 
 
 def _within(values: Floats, stratum: Ints) -> Floats:
@@ -77,12 +90,12 @@ def _residualised(values: Floats, controls: Floats) -> Floats:
 
 
 def fit_bend(
-    sample: Sample, mean_dose: Floats, mean_outcome: Floats, stratum: Ints, cluster: Ints, step: float, lowest: float
+    sample: Sample, mean_dose: Floats, mean_outcome: Floats, stratum: Ints, cluster: Ints, lowest: float, typical: float
 ) -> tuple[Bend, Floats]:
     """The bend, and its basis (n, k) less what the covariates predict of it. The means are given the covariates."""
     w, (n, p) = sample.w, sample.x.shape
     by_cluster = np.ptp(_within(w[:, None], cluster)) < 1e-9
-    if len(knots := knots_for(w, int(cluster.max()) + 1 if by_cluster else n, step)) < 2:
+    if len(knots := knots_for(w, int(cluster.max()) + 1 if by_cluster else n)) < 2:
         return Bend.straight(), np.empty((n, 0), np.float32)
     curves = ramps(mean_dose, np.unique(np.quantile(mean_dose, np.linspace(0.02, 0.98, len(knots))).round(9)))
     controls = _within(np.column_stack([mean_dose, curves, mean_outcome, sample.x[:, : p * (n > 5 * p)]]), stratum)
@@ -94,7 +107,7 @@ def fit_bend(
     rest = _residualised(np.column_stack([left[rows, 0], unexplained[rows]]), left[rows, 1:2] * modifiers)
     freedom = max(len(rest) - controls.shape[1] - modifiers.shape[1] - len(np.unique(stratum[rows])), 3)
     posterior = _posterior(rest[:, 1:], rest[:, 0], cluster[rows], freedom, knots)
-    return Bend(knots, tilt, *posterior, lowest), unexplained.astype(np.float32)
+    return Bend(knots, tilt, *posterior, lowest, typical), unexplained.astype(np.float32)
 
 
 def _posterior(basis: Floats, y: Floats, cluster: Ints, freedom: int, knots: Floats) -> tuple[Floats, Floats, float]:

@@ -62,6 +62,10 @@ class CrossFitted(Nuisances):
         """(n,): what a curve in the treatment adds to each unit's effect."""
         return np.zeros(len(self.w))
 
+    def bend_variance(self, weights: Floats) -> float:
+        """Of a weighted sum of those gains, over the first units."""
+        return 0.0
+
     def bent(self, predictions: Predictions, w: Floats) -> Predictions:
         """With that curve, for units at these treatments."""
         return predictions

@@ -89,7 +89,9 @@ def test_a_nominal_outcome_is_asked_about():
 
 def test_yes_and_no_go_by_their_labels():
     table = simple(outcome="binary")
-    turned = labelled(table.eval("y = 2 - y").eval("w = 2 - w"), y={1: "Yes", 2: "No"}, w={1: "Treated", 2: "Control"})
+    turned = labelled(
+        table.eval("y = 2 - y").eval("w = 2 - w"), y={1: "Yes", 2: "No"}, w={1: "Yes, offered", 2: "No, not offered"}
+    )
     assert quick(turned).average() == quick(table).average()
     assert Voice.of(quick(turned)).outcome == "the chance of “y”"
     assert Voice.of(quick(labelled(table, y={0: "Alive", 1: "Dead"}))).outcome == "the chance of “y” = Dead"
@@ -138,3 +140,9 @@ def test_a_cut_off_is_named_and_refused(options):
 
 def test_rows_numbered_by_arm_are_no_cut_off():
     assert not doubts(simple().sort_values("w").assign(person=np.arange(200)), "a")
+
+
+def test_not_sure_is_a_step_only_within_a_scale():
+    table = pd.DataFrame({"y": [1, 2, 3]})
+    assert non_answers(labelled(table, y={1: "Yes", 2: "No", 3: "Not sure"}), "y") == [3]
+    assert non_answers(labelled(table, y={1: "Agree", 2: "Not sure", 3: "Disagree"}), "y") == []

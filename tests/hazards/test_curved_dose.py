@@ -14,7 +14,10 @@ def curved(seed, shape, step=1, n=800, none=0.0):
     table = covariates(n, rng)
     w = 3 * np.exp(0.3 * table.a + 0.5 * rng.normal(size=n)) * (rng.random(n) >= none)
     lower = np.maximum(w - step, 0)
-    return table.assign(w=w, y=table.a + shape(w) + rng.normal(size=n), tau=shape(lower + step) - shape(lower))
+    width = np.where(w == 0, max(step, np.median(w[w > 0])), step)
+    return table.assign(
+        w=w, y=table.a + shape(w) + rng.normal(size=n), tau=(shape(lower + width) - shape(lower)) * step / width
+    )
 
 
 SHAPES = {
@@ -36,7 +39,7 @@ def test_averages_and_units_follow_the_curve(name):
     found = simulate(run, 6)
     assert abs(found.z) < 1.4
     assert found.inside > 0.85
-    assert found.error < 0.6
+    assert found.error < 0.7  # A straight line has 1.
 
 
 def test_the_step_sets_what_an_effect_is_of(tmp_path):
@@ -80,3 +83,15 @@ def test_a_step_wider_than_the_doses_is_named():
 def test_a_step_needs_a_dose_and_a_size(options):
     with pytest.raises(ice.InputError, match="step"):
         quick(dosed().eval("w = w > 5"), **options)
+
+
+def test_many_at_no_dose_do_not_swamp_a_small_step():
+    def run(seed):
+        table = curved(seed, lambda w: w, none=0.45).eval("w = 1000 * w")
+        average = quick(table, dose=True).average()
+        return {"covered": covers(average, 0.001), "sd": average.sd}
+
+    found = simulate(run, 10)
+    assert found.covered >= 0.8
+    assert found.sd < 1e-4
+    assert "had no last step" in quick(curved(0, np.sqrt, none=0.45), dose=True).notes[0]

@@ -10,6 +10,8 @@ from ice_core.report.text import sentences
 from ice_core.report.text.headline import first_sentence
 from ice_core.report.text.voice import Voice
 
+UNLINKED = "no untreated row shows what it would have been"
+
 
 def least_squares(table, *columns):
     """The weighted mean gap from a fit to the untreated rows."""
@@ -62,8 +64,8 @@ def test_an_effect_that_the_rows_cannot_identify_is_refused():
     table = panel().eval("w = 1 * (state < 20) * (year > 2003)")
     with pytest.raises(ice.InputError, match="cannot be told from time"):
         quick(table.query("state < 20 or year > 2003"), **PANEL)
-    with pytest.raises(ice.InputError, match="cannot be told from time"):
-        quick(table.eval("a = w * (a > 0)"), **PANEL)
+    bundled = table.eval("a = w * (a > 0)")
+    assert quick(bundled, **PANEL).left_out == {UNLINKED: bundled.a.sum()}
 
 
 def test_rows_that_nothing_links_to_their_past_are_counted():
@@ -72,7 +74,7 @@ def test_rows_that_nothing_links_to_their_past_are_counted():
         .eval("w = 1 * (state < 20) * (year > 2003)")
         .query("(state < 30 and (state < 20 or year < 2006)) or (state >= 30 and year >= 2006)")
     )
-    assert quick(table, **PANEL).left_out == {"no untreated rows link it to its own past": 40}
+    assert quick(table, **PANEL).left_out == {UNLINKED: 40}
 
 
 YEARS = np.array([0, 1, 2, 4, 6, 7, 8, 12])
@@ -124,3 +126,23 @@ def test_treated_units_that_vanish_count_as_lost():
     table = panel(units=100).query("not (state % 5 == 0 and year > 2004)")
     check = quick(table, **PANEL).checks.attrition
     assert (check.finding, check.lost) == ("look closer", (0, 20))
+
+
+def test_a_drift_that_could_hide_an_effect_earns_no_all_clear():
+    def run(seed):
+        table = panel(seed).eval("w = 1 * (state < 20) * (year > 2003)")
+        table["y"] = (
+            np.random.default_rng(seed).normal(size=len(table))
+            + 1.6 * table.w
+            - 0.4 * (table.state < 20) * (table.year - 2000)
+        )
+        return {"fine": quick(table, [], **PANEL).checks.parallel_trends.finding == "fine"}
+
+    assert simulate(run, 20).fine <= 0.1
+
+
+def test_a_covariate_that_restates_a_panels_treatment_is_refused():
+    table = panel().eval("a = w * (0.6 + 0.4 * (b > 0))")
+    table.loc[0, "a"] = 0.3
+    with pytest.raises(ice.InputError, match="gives away the treatment"):
+        quick(table, **PANEL)

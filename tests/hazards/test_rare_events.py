@@ -67,3 +67,8 @@ def test_a_panel_without_treated_events_is_no_finding():
     table = table.assign(w=table.w * (table.state < 12))
     table["y"] = (table.w == 0) & (np.random.default_rng(0).random(len(table)) < 0.04)
     assert default(table, [], **PANEL).average().high > 0.02
+
+
+def test_no_more_units_gain_an_event_than_have_one_with_treatment():
+    fit = default(counts((3, 150), (60, 600)), ["a"])
+    assert fit.share_positive().high <= fit.risks().treated.high

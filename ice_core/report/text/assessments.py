@@ -137,14 +137,14 @@ def _confounding(fit: Fit, voice: Voice) -> Assessment | None:
         "of what the covariates leave of both treatment and outcome."
     )
     if not check.effect.sign:
-        found += " The interval includes zero even without it."
+        found = "The interval includes zero even with no hidden confounding, which could as well be hiding an effect."
     elif len(check.benchmarks):
         left = f"leave {voice.value(check.effect, check.benchmarks.effect.iloc[0])}{voice.suffix}"
         found += (
             f" One as strong as {check.benchmarks.index[0]}, the strongest measured, would "
             f"{'erase it' if check.finding == LOOK_CLOSER else left}."
         )
-    if check.e_values:
+    if check.e_values and check.effect.sign:
         found += f" The E-value is {check.e_values[0]:.2f} ({check.e_values[1]:.2f} for the interval)."
     return Assessment(
         title,

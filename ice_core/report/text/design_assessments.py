@@ -40,13 +40,13 @@ def parallel_trends(fit: Fit, voice: Voice) -> Assessment | None:
     found = f"Of {counted(check.periods, 'period')} before treatment, {differ} clearly from zero."
     if check.finding == LOOK_CLOSER:
         found += " Taken together, they are out of step by more than chance."
-    elif check.off:
+    elif check.off and check.finding == FINE:
         found += " Among so many, chance could give that."
     if check.drift is not None:
         found += f" Carried on, their drift would account for {voice.with_interval(check.drift)} of the estimate."
     advice = "Find untreated units that moved more alike, or add as a covariate the lasting trait that sets them apart."
     if check.finding == CANNOT_JUDGE:
-        found += " A drift that explains half of it cannot be ruled out."
+        found += " A drift that would change the conclusion cannot be ruled out."
         advice = "Add earlier periods or more units, and report this beside the result."
     return assessed(title, check.finding, tested, found, advice)
 
@@ -116,8 +116,8 @@ def exclusion(fit: Fit, voice: Voice) -> Assessment | None:
         FINE: f"No sign that the instrument acts by another route. Its effect among non-compliers is {size}.",
         LOOK_CLOSER: f"The instrument's effect among non-compliers seems to be {size}. Either it acts by another "
         "route, or compliers' effects vary.",
-        CANNOT_JUDGE: "These data cannot tell whether the instrument acts only through the treatment: the covariates "
-        "single out no group with clearly fewer compliers.",
+        CANNOT_JUDGE: "These data cannot tell whether the instrument acts only through the treatment: they say too "
+        "little about the units that ignore it.",
     }[check.finding]
     return assessed("Exclusion restriction", check.finding, tested, found, "Ask what else the instrument could change.")
 
