@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ice_core.analysis import Analysis
-from ice_core.base.arrays import Bools, Floats
+from ice_core.base.arrays import Floats
 from ice_core.base.errors import InputError, StudyWarning
 from ice_core.base.files import replacing
 from ice_core.base.release import release
@@ -26,16 +26,17 @@ from ice_core.data.study import Study
 from ice_core.decisions.discovery import Discovery, discover
 from ice_core.decisions.drivers import Drivers, drivers
 from ice_core.decisions.heterogeneity import Heterogeneity, heterogeneity
-from ice_core.decisions.sorted_groups import SortedGroups, sorted_average, sorted_groups
+from ice_core.decisions.selection import Selection
+from ice_core.decisions.sorted_groups import SortedGroups, sorted_groups
 from ice_core.decisions.targeting import Targeting, target
 from ice_core.designs.design import Design, Estimand
 from ice_core.effects import new_units, trends
-from ice_core.effects.averages import Averages, Drawn
+from ice_core.effects.averages import Averages
 from ice_core.effects.distribution import Distribution
 from ice_core.effects.dose_response import DoseResponse, dose_response
 from ice_core.effects.estimates import Estimate, Range
 from ice_core.effects.event_study import by_event_time
-from ice_core.effects.groups import Mask, members, ranked_stretch, refuse_arms_as_groups, refuse_outcome_group
+from ice_core.effects.groups import Mask, refuse_arms_as_groups
 from ice_core.effects.headline import Headline
 from ice_core.effects.risks import Risks, risks, within_risks
 from ice_core.effects.splits import refuse_restated_treatment
@@ -44,11 +45,6 @@ from ice_core.effects.units import donors_of, expected_effects, own_effects, uni
 from ice_core.sampler.posterior import Posterior
 from ice_core.settings import Method, checked_rho, names
 from ice_core.storage.study_file import PathOrBytes, Saved, read_study, write_study
-
-HELD_OUT = (
-    "This group is a cut on the fit's own expected effects. Its average is that of the same share of units as ranked "
-    "by models that never saw them."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,47 +128,17 @@ class Fit:
         return donors_of(self.posterior, self.study.unit_at(unit))
 
     @cached_property
-    def _own_effects(self) -> Floats:
-        missing = self.posterior.missing
-        return missing.sign * (missing.observed - missing.shift - missing.mean)
-
-    def _group(self, mask: Mask | None) -> Bools:
-        if mask is None:
-            return self.study.estimated
-        group = members(self.study, mask)
-        refuse_outcome_group(self.study, group, self._own_effects, self.posterior.predictions.effect)
-        if self.first_stage is not None:
-            self.two_stage().refuse_uptake_group(group)
-        return group & self.study.estimated
-
-    def _stretch(self, group: Bools) -> tuple[float, float] | None:
-        rankings = expected_effects(self.posterior.predictions, self.posterior.missing.kind, 0.95)
-        return (
-            None
-            if group.all()
-            else ranked_stretch(self.study, group, list(rankings.values()), self.design.timing(self.study))
-        )
-
-    def _plain_group(self, mask: Mask | None) -> Bools:
-        if self._stretch(group := self._group(mask)) is not None:
-            raise InputError("For a group picked by its expected effects, only the average effect can be had.")
-        return group
-
-    def _sorted(self, stretch: tuple[float, float], within: Bools) -> Drawn:
-        warnings.warn(HELD_OUT, StudyWarning, stacklevel=4)
-        return sorted_average(self.averages, self.study.estimated, *stretch, within)
+    def _groups(self) -> Selection:
+        return Selection(self.checks.headline)
 
     @one_blas_thread()
     def average(self, group: Mask | None = None, level: float = 0.95) -> Estimate:
         """The average effect over all units, or over those that a boolean Series on the table picks."""
-        units = self._group(group)
-        if (stretch := self._stretch(units)) is not None:
-            return Estimate.of(*self._sorted(stretch, self.study.estimated), level)
-        return Estimate.of(*self.averages.draws(units), level)
+        return self._groups.average(group, self.study.estimated, level)
 
     def difference(self, a: Mask, b: Mask, level: float = 0.95) -> Estimate:
         """Group a's average less group b's. Its `p_positive` is P(A > B)."""
-        refuse_arms_as_groups(self.study, self._group(a), self._group(b))
+        refuse_arms_as_groups(self.study, self._groups.units(a), self._groups.units(b))
         return self.average(a, level).less(self.average(b))
 
     @one_blas_thread()
@@ -214,7 +180,7 @@ class Fit:
 
     @one_blas_thread()
     def risks(self, group: Mask | None = None, level: float = 0.95) -> Risks:
-        return risks(self.averages, self._plain_group(group), level)
+        return risks(self.averages, self._groups.unranked(group), level)
 
     @one_blas_thread()
     def dose_response(self, level: float = 0.95) -> DoseResponse:
@@ -232,7 +198,7 @@ class Fit:
     @one_blas_thread()
     def compliers(self, group: Mask | None = None, level: float = 0.95, *, monotone: bool = True) -> Estimate:
         """The effect among compliers, per unit of treatment."""
-        return self.two_stage().compliers(self._plain_group(group), level, monotone=monotone)
+        return self.two_stage().compliers(self._groups.unranked(group), level, monotone=monotone)
 
     def headline(self, group: Mask | None = None) -> Estimate:
         """The one figure that sums the study, or a group, up: its average for the `estimand`."""
@@ -240,13 +206,7 @@ class Fit:
 
     @one_blas_thread()
     def estimate(self, estimand: Estimand, group: Mask | None = None) -> Estimate:
-        own = estimand.units(self.study)
-        units = self._group(group) if estimand.is_plain else self._plain_group(group)
-        if not (units & own).any():
-            raise InputError(f"The group holds none of {estimand.whom}, whom the headline is about. Widen it.")
-        if (stretch := self._stretch(units)) is not None:
-            return Estimate.of(*self._sorted(stretch, own), 0.95)
-        return self.checks.headline.of(estimand, units & own)
+        return self._groups.estimate(estimand, group)
 
     @one_blas_thread()
     def enrolled(self) -> Estimate | None:

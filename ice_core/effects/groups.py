@@ -14,6 +14,7 @@ from ice_core.data.study import Study
 Mask: TypeAlias = pd.Series | Bools
 EDGE_MEMBERS = 24
 MOST_CONDITIONS = 2
+MOST_PLAIN_CONDITIONS, MOST_LEVELS = 4, 12  # Of a group that the covariates pick, beside any number on their levels.
 GLANCE = 2000
 # Fewer units than these can line up with the outcome by chance.
 LEAST_CUT, LEAST_CUT_OF_TWO = 4, 10
@@ -90,9 +91,9 @@ def _excluded(columns: Sequence[Floats], group: Bools) -> Bools:
     return np.array(found)
 
 
-def _is_box(excluded: Bools) -> bool:
+def _is_box(excluded: Bools, conditions: int = MOST_CONDITIONS) -> bool:
     """Whether the ranges of a few columns keep every non-member out."""
-    for _ in range(MOST_CONDITIONS):
+    for _ in range(conditions):
         excluded = excluded[:, ~excluded[np.count_nonzero(excluded, axis=1).argmax()]]
     return not excluded.shape[1]
 
@@ -133,18 +134,17 @@ def ranked_stretch(
     None if it is no such cut, or if the covariates or what else is `known` pick just the same units.
     """
     inside, units = group[study.estimated], np.flatnonzero(study.estimated)
-    some = np.concatenate([units[side][:GLANCE] for side in (inside, ~inside)])
-    columns = (study.w, *study.x.T, *known)
-
-    def cuts(rows: Ints) -> list[Floats]:
+    some, columns = np.concatenate([units[side][:GLANCE] for side in (inside, ~inside)]), (study.w, *study.x.T, *known)
+    for rows in (some, units):  # A glance settles nearly every group of a large study.
         sides = [(side, _excluded([values[rows] for values in columns], side)) for side in (group[rows], ~group[rows])]
-        if any(_is_box(by_column) for _, by_column in sides) and len(rows) == len(units):
-            return []
-        return [one for one in rankings if any(_is_cut(one[rows], side, by_column) for side, by_column in sides)]
-
-    if inside.all() or not cuts(some) or not (found := cuts(units)) or _is_whole_levels(study, group):
+        if not (rankings := [one for one in rankings if any(_is_cut(one[rows], *side) for side in sides)]):
+            return None
+    levelled = np.array([len(np.unique(values[some])) <= MOST_LEVELS for values in columns])
+    if any(
+        _is_box(np.vstack([by_column, by_column[levelled].any(0)]), MOST_PLAIN_CONDITIONS) for _, by_column in sides
+    ) or _is_whole_levels(study, group):
         return None
-    for values in (one[units] for one in found):
+    for values in (one[units] for one in rankings):
         if _excluded([values], inside).all():
             return float(np.mean(values < values[inside].min())), float(np.mean(values <= values[inside].max()))
     raise InputError(

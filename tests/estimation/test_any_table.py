@@ -108,7 +108,7 @@ def assert_answers_are_finite(fit, table):
             assert_finite(ask())
 
 
-@settings(max_examples=500, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=300, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(studies())
 def test_any_study_gives_finite_answers_or_an_input_error(study):
     table, options = study

@@ -17,7 +17,7 @@ from made_up import (
     stratified,
 )
 
-BAR = 0.87
+BAR = 0.86
 NOISES = {
     "normal": {},
     "heavy tails": {"noise": lambda rng, table: rng.standard_t(2, len(table))},

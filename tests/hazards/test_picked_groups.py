@@ -74,3 +74,9 @@ def test_the_version_received_is_no_subgroup():
         fit.difference(table.version == "letter", table.version == "none")
     assert covers(fit.average(table.version == "letter"), 1)
     assert "could not be worked out" in ice.brief(fit, subgroups=[split])
+
+
+def test_a_cell_of_many_categories_is_not_mistaken_for_one():
+    table = simple(n=2000).assign(**dict(zip("abcde", np.random.default_rng(1).random((5, 2000)) < 0.5, strict=True)))
+    fit, cell = quick(table, list("abcde")), table[list("abcde")].all(axis=1)
+    assert fit.average(cell).mean == fit.averages.draws(cell.to_numpy()[fit.study.rows])[0]

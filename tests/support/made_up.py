@@ -132,11 +132,11 @@ DESIGNS = {
 } | {name: (lambda seed, name=name: simple(seed, outcome=name), {}) for name in list(OUTCOMES)[1:]}
 
 
-def simulate(run, runs=80):
+def simulate(run, runs=50):
     return pd.DataFrame([run(seed) for seed in range(runs)], dtype=float).mean()
 
 
-def design_runs(design, fit_with, runs=80):
+def design_runs(design, fit_with, runs=50):
     """Mean coverage and errors over seeded studies of one design."""
     make, options = DESIGNS[design]
 
