@@ -6,9 +6,10 @@ from pages.views.subgroups import discovery_views
 from pages.views.subgroups.own_groups import own_groups
 from pages.widgets import display
 from pages.widgets.controls import view
-from pages.widgets.results import current, why_no_decisions
+from pages.widgets.results import current, warn_of_flaw, why_no_decisions
 
 result, voice = current("Subgroups")
+warn_of_flaw(result)
 answer = st.container()
 views = {
     "Groups found in the data": discovery_views.discovered_groups,

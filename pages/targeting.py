@@ -8,10 +8,11 @@ from ice_core.report.text import sentences, targeting_text
 from pages.views import targeting
 from pages.widgets import display
 from pages.widgets.controls import kept_upload, view
-from pages.widgets.results import current, in_brief, why_no_decisions
+from pages.widgets.results import current, in_brief, warn_of_flaw, why_no_decisions
 from pages.widgets.waiting import worked_out
 
 result, voice = current("Targeting")
+warn_of_flaw(result)
 fit, stakes, answer = result.fit, result.question.stakes, st.container()
 if (reason := why_no_decisions(result)) is not None:
     st.info(display.literal(reason))

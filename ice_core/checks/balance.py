@@ -15,6 +15,7 @@ from ice_core.sampler.residual_noise import effective_cells
 
 # The customary limits on a standardised difference: with a model to mend what is left, and without.
 LIMIT = {True: 0.25, False: 0.1}
+MOST_BY_CHANCE = 0.5
 FALSE_ALARMS = 0.02
 
 
@@ -49,7 +50,9 @@ def check_balance(averages: Averages, usage: Usage, signed: Floats) -> Balance:
     table, relied_on = pd.DataFrame(raw | gaps, index=study.encoder.titles(study.table)), list(weights)[-1]
     large = np.flatnonzero(np.abs(gaps[relied_on]) > LIMIT[adjusted]).tolist()
     off = [table.index[j] for j in large if _beyond_chance(averages, weights[relied_on], j)]
-    finding = CANNOT_JUDGE if not judged or table.empty else LOOK_CLOSER if off else FINE
+    # Among very few units, even a gap that no model could mend is within chance.
+    unclear = not off and np.abs(gaps[relied_on]).max(initial=0) > MOST_BY_CHANCE
+    finding = CANNOT_JUDGE if not judged or table.empty or unclear else LOOK_CLOSER if off else FINE
     distance = study.frame({"distance": usage.distance}).distance.sort_values(ascending=False, kind="stable")
     return Balance(finding, table, relied_on, LIMIT[adjusted], off, distance)
 

@@ -12,7 +12,7 @@ from ice_core.matching.usage import Usage
 
 LEAST_EFFECTIVE_SHARE = 0.1
 MOST_SHIFT = 1.5  # In SDs of the average.
-MOST_VARIANCE = 0.5  # With a rare or skewed outcome the top donors all pull one way, so a shift alone is no fault.
+MOST_VARIANCE = 0.5  # With a rare or skewed outcome the top donors pull one way, so a shift alone must be twice that.
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,15 @@ def check_donor_reuse(headline: Headline, usage: Usage, signed: Floats) -> Donor
     count = int(np.clip(len(donors) // 100, 1, 10))
     top = np.argpartition(-np.abs(influence), count)[:count]
     shift = -sum(
-        influence[some].sum() / max(1 - np.abs(signed[some]).sum(), 0.1)
-        for some in (np.intersect1d(top, arm) for arm in arms)
+        influence[some].sum() / max(1 - np.abs(signed[some]).sum() / np.abs(signed[arm]).sum(), 0.1)
+        for arm in arms
+        for some in [np.intersect1d(top, arm)]
     )
     in_sds = abs(shift) / (headline.factor * averages.draws(averages.headline_units)[1].std())
     # An arm cannot be blamed for lending fewer donors than the units that it serves could use.
     needed = [LEAST_EFFECTIVE_SHARE * min(len(arm), usage.serves[arm].sum()) for arm in arms]
-    dominated = in_sds > MOST_SHIFT and np.sum(influence[top] ** 2) > MOST_VARIANCE * np.sum(influence**2)
+    concentrated = np.sum(influence[top] ** 2) > MOST_VARIANCE * np.sum(influence**2)
+    dominated = in_sds > MOST_SHIFT * (1 if concentrated else 2)
     poor = dominated or any(found < least for found, least in zip(effective, needed, strict=True))
     donors = donors[np.argsort(-usage.serves[donors], kind="stable")]
     columns = {"arm": study.arm[donors], "serves": usage.serves[donors], "influence": influence[donors]}

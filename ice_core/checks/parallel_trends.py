@@ -40,7 +40,7 @@ def check_parallel_trends(headline: Headline) -> ParallelTrends:
 
 
 def _could_matter(drift: Estimate, effect: Estimate) -> bool:
-    """Whether it may explain half of a clear effect, or hide one."""
+    """Whether it may explain half of a clear effect, or hide one that is larger than the interval is wide."""
     if drift.sign or effect.sign:
         return bool(drift.sign or drift.low <= effect.mean / 2 <= drift.high)
-    return not effect.low <= drift.mean <= effect.high
+    return not effect.low <= drift.mean <= effect.high or max(-drift.low, drift.high) > effect.high - effect.low

@@ -19,7 +19,7 @@ from ice_core.designs import options
 from ice_core.designs.cross_fitted import CrossFittedDesign, stratum_means
 from ice_core.designs.design import Estimand, Offer, Wording
 from ice_core.models.bootstrap import Bootstrap
-from ice_core.models.dose_curve import Bend, fit_bend, low_end
+from ice_core.models.dose_curve import EDGE, Bend, fit_bend, low_end, often_beyond
 from ice_core.models.propensity import MeanDose, fit_mean_dose
 from ice_core.models.sample import Sample, standardised
 from ice_core.sampler.cross_fitted_rule import CrossFitted
@@ -143,7 +143,24 @@ class Curved(PartiallyLinear):
 
     @cached_property
     def _last_step(self) -> Floats:
-        return self.bend.last_step(self.w, self.step, self.w.max())
+        return self.bend.last_step(self.w, self.step, self.w)
+
+    @cached_property
+    def _inner_step(self) -> Floats:
+        """The same, kept clear of the curve's end if that would decide an average. Residuals correct only this."""
+        if not often_beyond(self.w, self.step, self.lowest):
+            return self._last_step
+        return replace(self.bend, lowest=float(np.quantile(self.w, EDGE, method="lower"))).last_step(
+            self.w, self.step, self.w
+        )
+
+    def average(
+        self, study: Study, bootstrap: Bootstrap, group: Bools, rng: np.random.Generator, region: Bools | None = None
+    ) -> tuple[float, Floats]:
+        mean, noise = super().average(study, bootstrap, group, rng)
+        beyond = target_weights(study, group) @ (self._last_step - self._inner_step)
+        doubt = np.sqrt(max(beyond @ self.covariance @ beyond, 0))
+        return mean, noise + doubt * bootstrap.work.rng("curve").normal(size=len(noise))
 
     @property
     def bend_gain(self) -> Floats:
@@ -154,7 +171,7 @@ class Curved(PartiallyLinear):
         return float(rise @ self.covariance @ rise)
 
     def bent(self, predictions: Predictions, w: Floats) -> Predictions:
-        rise, height = self.bend.last_step(w, self.step, self.w.max()), self.bend.basis(w) @ self.coefficient
+        rise, height = self.bend.last_step(w, self.step, self.w), self.bend.basis(w) @ self.coefficient
         variance = np.einsum("nk,nk->n", rise @ self.covariance, rise)
         return replace(
             predictions,
@@ -172,7 +189,7 @@ class Curved(PartiallyLinear):
         lent = study.weight * (group + LENT_UNITS / len(group))
         basis = np.column_stack([self.w - self.propensity, self.unexplained])
         basis -= lent @ basis / lent.sum()
-        short = np.append(1, target @ self._last_step / self.step) - slope.weights @ basis
+        short = np.append(1, target @ self._inner_step / self.step) - slope.weights @ basis
         direction = np.linalg.lstsq((basis.T * lent) @ basis, short, rcond=1e-10)[0]
         return [replace(slope, weights=slope.weights + lent * (basis @ direction))]
 
@@ -235,6 +252,11 @@ class Dose(CrossFittedDesign):
                 f"The step of {step:,.10g} is wider than the doses of '{study.arms.column}', which run from "
                 f"{study.w.min():.3g} to {study.w.max():.3g}, so each effect is scaled up past anything seen. "
                 "Choose a smaller step (step=)."
+            )
+        elif often_beyond(study.w, step, lowest):
+            yield (
+                f"For {np.sum(study.w - step < study.w.min()):,} units the step starts below any dose seen, so their "
+                "effects rest partly on the curve carried on. A smaller step would need less of that (step=)."
             )
 
     def fit_bend(

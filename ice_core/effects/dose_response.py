@@ -84,7 +84,7 @@ def _bend_at(
     means, drawn = [], np.zeros((2, len(at), draws))
     for turn, one in enumerate(each):
         bend, served = one.bend, slice(turn, None, len(each))
-        bases = np.stack([bend.basis(at) - everyone @ bend.basis(one.w), bend.last_step(at, one.step, one.w.max())])
+        bases = np.stack([bend.basis(at) - everyone @ bend.basis(one.w), bend.last_step(at, one.step, one.w)])
         means.append(bases @ bend.coefficient)
         if len(bend.coefficient):
             count = len(range(draws)[served])

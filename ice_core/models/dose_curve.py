@@ -17,6 +17,7 @@ HEAP = 0.1  # A dose that this share of the units has, such as none, places no k
 SIZES = np.array([0, 0.2, 0.6, 2, 6, 20, 60])
 SIZE_PRIOR = np.array([6, 1, 1, 1, 1, 1, 1]) / 12
 FLOOR = 0.02  # The share of units at the least dose that makes it a floor.
+MOST_BEYOND, EDGE = 0.25, 0.05  # Shares of the units: whose step passes the least dose; at either end of the curve.
 REACH = 0.5  # SDs of the dose, by which a step may pass the least of them otherwise.
 MOST_ROWS = 100_000
 
@@ -30,6 +31,11 @@ def low_end(w: Floats) -> tuple[float, float]:
         return float(w.min()), float(np.median(w[w > w.min()]))
     lowest = float(max(w.min() - REACH * w.std(), 0 if w.min() >= 0 else -np.inf))
     return lowest, lowest
+
+
+def often_beyond(w: Floats, step: float, lowest: float) -> bool:
+    """Whether so many steps pass the least dose that the curve's very end would decide an average."""
+    return bool(lowest < w.min() - 1e-6 and np.mean(w - step < w.min()) > MOST_BEYOND)
 
 
 def ramps(w: Floats, knots: Floats) -> Floats:
@@ -72,10 +78,11 @@ class Bend:
     def basis(self, w: Floats) -> Floats:
         return ramps(w, self.knots) - w[:, None] * self.tilt
 
-    def last_step(self, w: Floats, step: float, highest: float) -> Floats:
-        """The basis's rise over the step up to each dose, a stretch that slides or shrinks to stay within bounds."""
-        lower = np.maximum(np.minimum(w, highest) - step, self.lowest)
-        upper = np.minimum(lower + step, highest)
+    def last_step(self, w: Floats, step: float, seen: Floats) -> Floats:
+        """The basis's rise over the step up to each dose, which slides or shrinks to stay among those `seen`."""
+        w, top = np.minimum(w, seen.max()), np.quantile(seen[seen > self.lowest + 1e-6], 1 - EDGE)
+        lower = np.maximum(w - step, self.lowest)
+        upper = np.minimum(lower + step, np.maximum(w, top))
         upper = np.where(w <= self.lowest + 1e-6, np.maximum(upper, self.typical), upper)
         return (self.basis(upper) - self.basis(lower)) * (step / (upper - lower))[:, None]
 

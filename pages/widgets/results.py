@@ -10,11 +10,13 @@ from ice_core.analysis import Analysis
 from ice_core.base.errors import InputError
 from ice_core.decisions.held_out import held_out
 from ice_core.report.text import sentences, tables
+from ice_core.report.text.headline import caution
 from ice_core.report.text.voice import PUBLISHED, Voice
 from pages.state.values import KeptResult
 from pages.state.visitors import workspace
 from pages.widgets.controls import OnEdit, bound
 from pages.widgets.display import literal
+from pages.widgets.waiting import worked_out
 
 MOST_ROWS_SHOWN = 1000
 DIRECTIONS = {"Higher": True, "Lower": False, "Neither": None}
@@ -86,3 +88,9 @@ def why_no_decisions(result: KeptResult) -> str | None:
     except InputError as error:
         return error.plain
     return None
+
+
+def warn_of_flaw(result: KeptResult) -> None:
+    with st.container():
+        if said := worked_out(result, "caution", "Running the checks", lambda _: caution(result.fit)):
+            st.warning(literal(said))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from made_up import dosed
 from small_studies import LINEAR, estimate, people
 
 import ice_core as ice
@@ -198,3 +199,11 @@ def test_defaults_that_depend_on_other_settings_reach_the_script_and_the_recipe(
     recipe = read_recipe(Path("results/recipe.json").read_bytes(), "The recipe")
     assert (recipe.roles, recipe.method) == (direct.study.roles, direct.method)
     assert runpy.run_path("results/analysis.py")["fit"].average() == direct.average()
+
+
+def test_a_step_and_a_lottery_reach_the_result(tmp_path, capsys):
+    dosed().to_csv(data := tmp_path / "doses.csv", index=False)
+    options = ["--treatment", "w", "--outcome", "y", "--dose", "--step", "0.5", "--randomised", "--quiet"]
+    cli.main(["run", str(data), *options, "--out", str(tmp_path / "out")])
+    assert "each further 0.5 of" in capsys.readouterr().out
+    assert "randomised=True" in (tmp_path / "out" / "analysis.py").read_text("utf-8")

@@ -95,3 +95,20 @@ def test_many_at_no_dose_do_not_swamp_a_small_step():
     assert found.covered >= 0.8
     assert found.sd < 1e-4
     assert "had no last step" in quick(curved(0, np.sqrt, none=0.45), dose=True).notes[0]
+
+
+def test_the_curves_end_does_not_decide_an_average_where_most_steps_would_pass_it():
+    def run(seed):
+        table = curved(seed, lambda w: 0 * w).eval("w = w / 5").query("w > 0.3").eval("y = y + w")
+        fit = quick(table, dose=True)
+        assert "below any dose seen" in fit.notes[0]
+        return {
+            "covered": covers(fit.average(), 1),
+            "sd": fit.average().sd,
+            "shift": fit.checks.donor_reuse.shift_in_sds,
+        }
+
+    found = simulate(run, 10)
+    assert found.covered >= 0.8
+    assert found.sd < 0.35
+    assert found["shift"] < 1.5

@@ -138,6 +138,7 @@ def test_a_false_claim_of_a_lottery_undoes_the_headline():
     fit = quick(simple(n=500, confounding=1), randomised=True)
     assert fit.checks.randomisation.worst == "a"
     assert "stated random assignment" in first_sentence(fit, Voice.of(fit))
+    assert "Do not read these figures as effects" in ice.brief(fit)
 
 
 @pytest.mark.parametrize("options", [{"strata": "village"}, {"covariates": ["a", "village"]}])
@@ -181,3 +182,8 @@ def test_a_level_that_one_arm_lacks_is_unsupported_everywhere():
     assert not fit.predict(table).supported[rare].any()
     assert fit.checks.overlap.unsupported == (0, rare.sum())
     assert not rare[quick(table, ["a", "kind"], supported_only=True).units().index].any()
+
+
+def test_a_wide_gap_among_few_units_is_not_fine():
+    table = simple(n=14).assign(w=[1] * 3 + [0] * 11, a=[0, 1, 5, *np.linspace(-1, 1, 11)])
+    assert quick(table).checks.balance.finding == "cannot be judged"

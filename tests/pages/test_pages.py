@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from clicking import Dashboard, designed, uploaded
 
+from ice_core.simulation.village import village_study
+
 
 @pytest.mark.parametrize("page", ["design", "effects", "subgroups", "checks", "sutva", "targeting", "share"])
 def test_an_empty_page_says_what_to_do(page):
@@ -121,3 +123,13 @@ def test_poor_overlap_is_flagged_and_one_click_restricts(villages):
     board.app.session_state["check Overlap"] = True
     board.settle().app.session_state["check Overlap"] = True
     assert "no comparable units" in board.press("Restrict to units").go("effects").text
+
+
+def test_a_covariate_that_restates_the_outcome_is_asked_about_before_the_run():
+    table = village_study(subdistricts=40).eval("full = attendance > attendance.median()")
+    board = designed(table, covariates=("distance_km", "full"))
+    assert board.widget("Run").disabled
+    board.press("Yes, leave it out").set("The treatment was assigned at random", True).press("Run")
+    assert board.space.result.analysis.roles.covariates == ("distance_km",)
+    assert "That makes this cause and effect" in board.go("effects").text
+    assert "half with the highest expected effects" in board.go("subgroups").view("By expected effect").text

@@ -23,7 +23,7 @@ from ice_core.report.text import comparisons, methods, sentences, targeting_text
 from ice_core.report.text.assessment import Assessment
 from ice_core.report.text.assessments import assess, scope
 from ice_core.report.text.groups import headline_rows, individuals, main_averages, named_groups
-from ice_core.report.text.headline import first_sentence
+from ice_core.report.text.headline import caution, first_sentence
 from ice_core.report.text.heterogeneity_text import who_gains
 from ice_core.report.text.voice import PUBLISHED, Voice, percent
 from ice_core.result import Result
@@ -53,6 +53,8 @@ class Findings:
     question: str
     published: str | None
     headline: str
+    caution: str
+    directed: bool  # Whether the analyst said which direction is better.
     averages: list[tuple[str, str, str]]
     certainty: list[str]
     spread: Part
@@ -91,6 +93,8 @@ def find(result: Result, work: Work | None = None, known: dict[Roles, Row] | Non
         question=f"The effect of {voice.received} on {voice.outcome}",
         published=PUBLISHED if fit.method.as_published else None,
         headline=first_sentence(fit, voice),
+        caution=caution(fit),
+        directed=voice.higher_is_better is not None,
         averages=_averages(fit, voice),
         certainty=_certainty(fit, voice),
         spread=_spread(fit, voice),

@@ -49,7 +49,7 @@ def _balance(fit: Fit, voice: Voice) -> Assessment | None:
     check, tested = fit.checks.balance, "Whether the arms look alike on the covariates, as the averages weigh them."
     if not fit.design.offers("balance"):
         return None
-    if check.finding == CANNOT_JUDGE:
+    if check.table.empty:
         if fit.study.roles.randomised:
             return None
         advice = "Add what was known before treatment or, if it was randomised, say so on the Design page."
@@ -59,7 +59,7 @@ def _balance(fit: Fit, voice: Voice) -> Assessment | None:
     if check.off:
         found += f" Clearly out of balance: {', '.join(check.off[:4])}{' and more' * (len(check.off) > 4)}."
     elif after > check.limit:
-        found += " Chance alone could give that much."
+        found += " Among so few units, chance alone could give that much."
     advice = "The result leans on the outcome model for these."
     if fit.design.offers("propensity"):
         advice += " Restrict to comparable units, or match exactly on them."

@@ -54,6 +54,11 @@ def _flaw(fit: Fit) -> str | None:
     return None
 
 
+def caution(fit: Fit) -> str:
+    """For the findings that come after the first."""
+    return f"Do not read these figures as effects: {flaw}." if (flaw := _flaw(fit)) else ""
+
+
 def _who_is_left(fit: Fit) -> str | None:
     left, gone, said = int(fit.averages.headline_units.sum()), restricted_away(fit.averages), []
     whom = "units" if fit.estimand.arm is None else fit.estimand.whom.removeprefix("the ")
