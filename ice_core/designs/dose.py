@@ -150,16 +150,15 @@ class Curved(PartiallyLinear):
         """The same, kept clear of the curve's end if that would decide an average. Residuals correct only this."""
         if not often_beyond(self.w, self.step, self.lowest):
             return self._last_step
-        return replace(self.bend, lowest=float(np.quantile(self.w, EDGE, method="lower"))).last_step(
-            self.w, self.step, self.w
-        )
+        inner = min(float(np.quantile(self.w, EDGE, method="lower")), float(self.w[self.w < self.w.max() - 1e-5].max()))
+        return replace(self.bend, lowest=inner).last_step(self.w, self.step, self.w)
 
     def average(
         self, study: Study, bootstrap: Bootstrap, group: Bools, rng: np.random.Generator, region: Bools | None = None
     ) -> tuple[float, Floats]:
         mean, noise = super().average(study, bootstrap, group, rng)
         beyond = target_weights(study, group) @ (self._last_step - self._inner_step)
-        doubt = np.sqrt(max(beyond @ self.covariance @ beyond, 0))
+        doubt = np.sqrt(np.maximum(beyond @ self.covariance @ beyond, 0))
         return mean, noise + doubt * bootstrap.work.rng("curve").normal(size=len(noise))
 
     @property

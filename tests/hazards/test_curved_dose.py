@@ -112,3 +112,8 @@ def test_the_curves_end_does_not_decide_an_average_where_most_steps_would_pass_i
     assert found.covered >= 0.8
     assert found.sd < 0.35
     assert found["shift"] < 1.5
+
+
+def test_a_dose_that_the_covariates_fix_gives_no_finding():
+    fit = quick(dosed().eval("w = a + b"), dose=True)
+    assert "the covariates all but fix the dose" in first_sentence(fit, Voice.of(fit))

@@ -6,6 +6,7 @@ from ice_core.fit import Fit
 from ice_core.matching.matcher import NO_EXACT_MATCH, OUTSIDE_CALIPER
 from ice_core.report.text.voice import Voice, number
 
+FIXED_DOSE = 0.01  # The share of a dose's variance that the covariates leave.
 DOSE_ENDS = 0.1  # The share of the curve's doses at either end that its sentence leaves out.
 
 
@@ -51,6 +52,8 @@ def _flaw(fit: Fit) -> str | None:
         return "the treated units were out of step with the others before treatment began"
     if lottery is not None and lottery.refuted:
         return "the arms differ by far more than the stated random assignment could explain"
+    if (free := fit.checks.overlap.free_share) is not None and free < FIXED_DOSE:
+        return "the covariates all but fix the dose"
     return None
 
 
