@@ -137,6 +137,7 @@ def test_the_test_of_a_sound_lottery_is_calibrated(make, options):
 def test_a_false_claim_of_a_lottery_undoes_the_headline():
     fit = quick(simple(n=500, confounding=1), randomised=True)
     assert fit.checks.randomisation.worst == "a"
+    assert "Overlap" not in [one.title for one in assess(fit, Voice.of(fit))]
     assert "stated random assignment" in first_sentence(fit, Voice.of(fit))
     assert "Do not read these figures as effects" in ice.brief(fit)
 

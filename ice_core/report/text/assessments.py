@@ -18,6 +18,8 @@ from ice_core.report.text.voice import Voice, capital, number, percent
 
 def _overlap(fit: Fit, voice: Voice) -> Assessment | None:
     check, tested = fit.checks.overlap, "Whether each unit has comparable units that were treated differently."
+    if fit.study.roles.randomised:  # Overlap then follows from the claim, which has a check of its own.
+        return None
     if check.free_share is not None:
         found = f"{capital(percent(check.free_share))} of the dose's variation is not explained by the covariates."
         advice = "Too little is left to compare. Check whether a covariate restates the dose."
