@@ -44,3 +44,9 @@ def unique_rows(values: Any) -> tuple[Any, Ints]:
     found = np.empty((place.max(initial=-1) + 1, values.shape[1]), values.dtype)
     found[place] = values
     return found, place
+
+
+def group_means(values: Floats, group: Ints) -> Floats:
+    """(groups, k), of values (n, k)."""
+    size = np.bincount(group)
+    return np.column_stack([np.bincount(group, one) / size for one in values.T])

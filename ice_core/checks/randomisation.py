@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import betaincc
 
+from ice_core.base.arrays import group_means
 from ice_core.data.study import Study
 from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER, Finding
 
@@ -35,10 +35,10 @@ def check_randomisation(study: Study) -> Randomisation | None:
     data = np.column_stack([study.w, np.where(study.blank, 0, study.x)[:, tested]])
     stratum, first = study.groups(study.roles.strata), np.unique(study.cluster, return_index=True)[1]
     if (study.w == study.w[first][study.cluster]).all():
-        data, stratum = _means(data, study.cluster), np.unique(stratum[first], return_inverse=True)[1]
+        data, stratum = group_means(data, study.cluster), np.unique(stratum[first], return_inverse=True)[1]
     else:
         stratum = study.groups(study.roles.strata, study.roles.cluster)
-    data = data - _means(data, stratum)[stratum]
+    data = data - group_means(data, stratum)[stratum]
     w, x = data[:, 0], data[:, 1:]
     slopes, _, rank, _ = np.linalg.lstsq(x, w, rcond=1e-5)
     if rank == 0 or (freedom := len(w) - stratum.max() - 1 - rank) < 2:
@@ -47,7 +47,3 @@ def check_randomisation(study: Study) -> Randomisation | None:
     p_value = float(betaincc(rank / 2, freedom / 2, np.clip(w @ (x @ slopes) / (w @ w), 0, 1)))
     worst = titles[tested][np.argmax(np.abs(w @ x) / (np.linalg.norm(x, axis=0) + 1e-3))]
     return Randomisation(LOOK_CLOSER if p_value < DOUBTFUL else FINE, p_value, worst)
-
-
-def _means(data: np.ndarray, group: np.ndarray) -> np.ndarray:
-    return csr_array((1 / np.bincount(group)[group], (group, np.arange(len(group))))) @ data

@@ -32,9 +32,8 @@ class Spillover:
     untestable: str | None  # Why not.
     bands: pd.DataFrame  # arm, exposure, units, and the mean outcome beyond what the model expects
     alone: int  # Units with no neighbour, which play no part.
-    set_aside: tuple[
-        Hashable, ...
-    ] = ()  # Columns that the main run adjusts for, and that would hide the treated share.
+    # Columns that the main run adjusts for, and that would hide the treated share.
+    set_aside: tuple[Hashable, ...] = ()
     included: bool = False  # Whether the effects hold any spillover, since a unit's neighbours share its arm.
 
 

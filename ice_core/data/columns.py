@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ice_core.base.arrays import Floats, Ints
+from ice_core.base.arrays import Bools, Floats, Ints
 from ice_core.base.errors import InputError
 
 YES = frozenset({"yes", "y", "true", "t", "1", "treated", "treatment", "treat", "intervention", "exposed", "active"})
@@ -117,3 +117,10 @@ def looks_like_id(values: pd.Series) -> bool:
 
 def cut_name(values: pd.Series, cut: float) -> str:
     return str(pd.Timestamp(cut, unit="D").date()) if values.dtype.kind == "M" else f"{cut:.10g}"
+
+
+def at_level(values: pd.Series, wanted: Hashable | None) -> Bools:
+    """The rows that hold this level under any spelling or, for None, the blank ones."""
+    codes, levels = categories(values)
+    same = [wanted is not None and spelling(level) == spelling(wanted) for level in levels]
+    return np.array([*same, wanted is None])[codes]

@@ -42,7 +42,7 @@ def refuse_giveaway(values: pd.Series, arms: Arms, roles: Roles, w: Floats, y: F
     name, known = values.name, ~blank(values)
     raw = (numbers(values) if is_number(values) else categories(values)[0].astype(float))[known]
     if known.sum() < 3:
-        raise InputError(f"'{name}' is blank in nearly every row. Leave it out.")
+        raise InputError(f"'{name}' is blank in nearly every row. Leave it out of the covariates.")
     for other, role in ((w[known], f"treatment '{arms.column}'"), (y[known], f"outcome '{roles.outcome}'")):
         if is_number(values) and _on_one_line(raw, other):
             raise InputError(f"'{name}' copies the {role}. Leave it out of the covariates.")

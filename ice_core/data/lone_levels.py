@@ -8,7 +8,7 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools, Ints
 from ice_core.data.codes import answers
-from ice_core.data.columns import categories, spelling
+from ice_core.data.columns import at_level, categories
 from ice_core.data.encoding import BlankIndicator, blank
 from ice_core.data.study import Study
 
@@ -53,8 +53,5 @@ def without_counterpart(study: Study, table: pd.DataFrame) -> Bools:
     """The rows of a table that have a level which, beyond chance, one arm of the study lacks."""
     found = np.zeros(len(table), bool)
     for one in (one for one in lone_levels(study) if one.beyond_chance):
-        codes, levels = categories(answers(table, one.column))
-        found |= np.array(
-            [*(one.level is not None and spelling(level) == spelling(one.level) for level in levels), one.level is None]
-        )[codes]
+        found |= at_level(answers(table, one.column), one.level)
     return found

@@ -27,9 +27,8 @@ class Suspicion:
     seen: str
     question: str
     advice: str
-    remedies: dict[
-        str, dict[str, object] | MarkMissing
-    ]  # An answer, and the change of roles or the step that it makes.
+    # An answer, and the change of roles or the step that it makes.
+    remedies: dict[str, dict[str, object] | MarkMissing]
     denial: str  # The answer that leaves things as they are,
     confirmation: str  # and what the analysis then records.
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ice_core.base.arrays import Bools, Ints
 from ice_core.data.codes import answers
-from ice_core.data.columns import categories, column_name, cut_name, level_name, numbers, spelling
+from ice_core.data.columns import at_level, categories, column_name, cut_name, level_name, numbers
 from ice_core.data.encoding import BlankIndicator, Covariate, Encoder
 from ice_core.effects.splits import is_scale, round_cuts
 
@@ -35,16 +35,7 @@ class Condition:
         values = answers(table, self.column).iloc[rows]
         if self.cut is not None:
             return (numbers(values) > self.cut) != self.negated
-        codes, levels = categories(values)
-        return (
-            np.array(
-                [
-                    *(self.level is not None and spelling(level) == spelling(self.level) for level in levels),
-                    self.level is None,
-                ]
-            )[codes]
-            != self.negated
-        )
+        return at_level(values, self.level) != self.negated
 
 
 def all_hold(conditions: Sequence[Condition], table: pd.DataFrame, rows: Ints | slice = slice(None)) -> Bools:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from ice_core.base.arrays import Floats, Ints
+from ice_core.base.arrays import Floats, Ints, group_means
 from ice_core.models.sample import Sample
 
 LEAST_CELLS = (20, 150, 600, 5000, 50_000)  # Independent units needed for two ramps, for three, and so on.
@@ -88,8 +88,7 @@ class Bend:
 
 
 def _within(values: Floats, stratum: Ints) -> Floats:
-    size = np.bincount(stratum)
-    return values - np.column_stack([np.bincount(stratum, one) / size for one in values.T])[stratum]
+    return values - group_means(values, stratum)[stratum]
 
 
 def _residualised(values: Floats, controls: Floats) -> Floats:

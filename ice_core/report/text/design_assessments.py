@@ -6,7 +6,7 @@ from ice_core.effects.estimates import CANNOT_JUDGE, FINE, LOOK_CLOSER
 from ice_core.effects.two_stage import WEAK
 from ice_core.fit import Fit
 from ice_core.report.text.assessment import Assessment, assessed
-from ice_core.report.text.voice import Voice, number
+from ice_core.report.text.voice import Voice, number, p_is
 
 
 def randomisation(fit: Fit, voice: Voice) -> Assessment | None:
@@ -16,10 +16,10 @@ def randomisation(fit: Fit, voice: Voice) -> Assessment | None:
     if check.finding == CANNOT_JUDGE:
         found = "There are no covariates to compare the arms on, or too few units for so many."
         return Assessment("Randomisation", CANNOT_JUDGE, tested, found, "Add a few that were measured before it.")
-    p_value = "< 0.001" if check.p_value < 0.001 else f"= {check.p_value:.3f}"
-    found = f"The arms are as alike as a lottery would leave them (p {p_value})."
+    p_value = p_is(check.p_value)
+    found = f"The arms are as alike as a lottery would leave them ({p_value})."
     if check.finding != FINE:
-        found = f"The arms differ by more than a lottery would make them (p {p_value}), most of all on {check.worst}."
+        found = f"The arms differ by more than a lottery would make them ({p_value}), most of all on {check.worst}."
     advice = (
         "If the chances differed between blocks, or whole groups were drawn, name them on the Design page. Otherwise "
         "run it as not randomised, which adjusts for these differences in full."

@@ -15,7 +15,7 @@ from ice_core.decisions.heterogeneity import MOST_P_VALUE, Heterogeneity, hetero
 from ice_core.decisions.sorted_groups import SortedGroups
 from ice_core.effects.estimates import Estimate
 from ice_core.fit import Fit
-from ice_core.report.text.voice import Voice
+from ice_core.report.text.voice import Voice, p_is
 
 MOST_NAMED = 4
 PARTS = {2: "half", 3: "third", 4: "quarter", 5: "fifth"}
@@ -64,9 +64,9 @@ def who_benefits(verdict: Heterogeneity, discovery: Discovery | None, voice: Voi
 
 
 def verdict_basis(verdict: Heterogeneity) -> str:
-    p_value = "< 0.001" if verdict.p_value < 0.001 else f"= {verdict.p_value:.3f}"
+    p_value = p_is(verdict.p_value)
     return (
-        f"The test of one effect for all has p {p_value}, and a p under {MOST_P_VALUE} counts as variation. "
+        f"The test of one effect for all has {p_value}, and a p under {MOST_P_VALUE} counts as variation. "
         "It tries each covariate, pairs of them, and the forecasts of models that never saw the unit, and "
         "allows for trying so many."
     )

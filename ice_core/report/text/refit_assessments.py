@@ -24,10 +24,7 @@ def shuffled(check: Refits) -> Assessment:
 
 def placebo(fit: Fit) -> Assessment:
     effect, voice = fit.headline(), Voice.of(fit)
-    found = (
-        f"The apparent effect on {voice.outcome} is {voice.value(effect)}{voice.suffix} (95% interval "
-        f"{voice.interval(effect)})."
-    )
+    found = f"The apparent effect on {voice.outcome} is {voice.with_interval(effect)}."
     advice = (
         "The arms differ in a way that the other covariates miss. If this column came before treatment, make it a "
         "covariate."

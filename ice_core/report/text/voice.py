@@ -35,6 +35,10 @@ def percent(share: float) -> str:
     return "under 1%" if share < 0.005 else "over 99%" if share > 0.995 else f"{share:.0%}"
 
 
+def p_is(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
 def share_range(shares: Range) -> str:
     """Rounded outwards."""
     return f"{math.floor(100 * shares.low + 1e-9)}% to {math.ceil(100 * shares.high - 1e-9)}%"
